@@ -1,0 +1,45 @@
+"""The errors that a user can cause, and the phrases that their messages share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class RownetError(ValueError):
+    """A mistake in the data, the settings or a file. The message says how to mend it."""
+
+
+class DivergenceError(RownetError):
+    """Training produced a loss that is not a finite number."""
+
+
+class MissingExtraError(RownetError, ImportError):
+    """A feature needs an optional dependency."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{feature} needs the {extra} extra ({error.name} is missing). "
+            f'In a clone of rownet, run: pip install ".[{extra}]"'
+        ) from None
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted, and how many more there are."""
+    shown = [repr(item) for item in items]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """The nearest known name or, if none is near, the known names."""
+    by_spelling = {option.casefold(): option for option in known}
+    nearest = get_close_matches(str(name).casefold(), by_spelling, n=1)
+    if nearest:
+        return f"Did you mean {by_spelling[nearest[0]]!r}?"
+    return f"Choose from {listed(by_spelling.values(), most=15)}."

@@ -1,0 +1,1 @@
+"""Settings and presets, splits, losses, optimisers, the loop, ensembles, calibration."""

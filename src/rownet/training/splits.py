@@ -1,0 +1,158 @@
+"""The one place where rows are split, so that groups and time govern every split alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rownet.errors import RownetError
+from rownet.features.targets import Targets
+from rownet.tables.frames import as_column
+from rownet.tables.spelling import parse_dates
+from rownet.tables.table import Array, Column, Dates, Numbers, Text
+
+Split = tuple[Array, Array]
+"""Training rows and held-out rows, each in the table's order."""
+
+REGRESSION_STRATA = 10
+LATEST_SHARE = 0.5
+"""Folds by time hold out blocks of this share of the rows, so that each trains on the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """Splits by time if there are times, by group if there are groups, else by stratum."""
+
+    strata: Array
+    groups: Array | None = None
+    times: Array | None = None
+
+    @classmethod
+    def of(cls, targets: Targets, groups: Any = None, times: Any = None) -> "Splitter":
+        return cls(
+            _strata(targets),
+            None if groups is None else _group_codes(_complete(groups, "group", len(targets))),
+            None if times is None else _instants(_complete(times, "time", len(targets))),
+        )
+
+    def take(self, rows: Array) -> "Splitter":
+        groups = None if self.groups is None else self.groups[rows]
+        return Splitter(self.strata[rows], groups, None if self.times is None else self.times[rows])
+
+    @property
+    def n_units(self) -> int:
+        """How many pieces the rows can be split into: instants, groups or rows."""
+        units = self._starts() if self.times is not None else self.groups
+        return len(self.strata) if units is None else len(np.unique(units))
+
+    def holdout(self, fraction: float, seed: int) -> Split:
+        """Hold out about `fraction` of the rows: the latest ones, if there are times."""
+        self._require(2)
+        if self.times is not None:
+            return self._by_time(np.array([1 - fraction]))[0]
+        unit_of_row, order = self._shuffled_units(seed)
+        # Evenly spaced picks from units that are lined up by stratum are stratified.
+        n_held = int(np.clip(round(fraction * len(order)), 1, len(order) - 1))
+        picks = (np.arange(n_held) + np.random.default_rng(seed).random()) * len(order) / n_held
+        held = np.zeros(len(order), bool)
+        held[order[picks.astype(int)]] = True
+        return _split(held[unit_of_row])
+
+    def folds(self, n_folds: int, seed: int) -> list[Split]:
+        """Hold out each row once or, by time, each of the later blocks after all earlier rows."""
+        if n_folds < 2:
+            raise RownetError(f"Cross-validation needs at least 2 folds, not {n_folds}.")
+        self._require(n_folds + (self.times is not None))
+        if self.times is not None:
+            return self._by_time(1 - LATEST_SHARE * np.arange(n_folds, 0, -1) / n_folds)
+        unit_of_row, order = self._shuffled_units(seed)
+        fold_of_unit = np.empty(len(order), np.int32)
+        fold_of_unit[order] = np.arange(len(order)) % n_folds
+        fold_of_row = fold_of_unit[unit_of_row]
+        return [_split(fold_of_row == fold) for fold in range(n_folds)]
+
+    def _require(self, needed: int) -> None:
+        if self.n_units < needed:
+            unit = "rows" if self.groups is None else "groups"
+            unit = unit if self.times is None else "different times"
+            raise RownetError(f"This split needs {needed} {unit}, but there are {self.n_units}.")
+
+    def _shuffled_units(self, seed: int) -> tuple[Array, Array]:
+        """Each row's unit (itself or its group), and the units lined up by stratum and size."""
+        rng = np.random.default_rng(seed)
+        if self.groups is None:
+            order = rng.permutation(len(self.strata))
+            return np.arange(len(order)), order[np.argsort(self.strata[order], kind="stable")]
+        _, unit_of_row, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        strata = np.round(np.bincount(unit_of_row, self.strata) / sizes)
+        size_class = np.round(np.log2(sizes))
+        return unit_of_row, np.lexsort((rng.random(len(sizes)), size_class, strata))
+
+    def _starts(self) -> Array:
+        """When each row's unit begins. A group stays whole, placed by its first row."""
+        assert self.times is not None
+        if self.groups is None:
+            return self.times
+        first = np.full(self.groups.max() + 1, np.inf)
+        np.minimum.at(first, self.groups, self.times)
+        return np.asarray(first[self.groups])
+
+    def _by_time(self, shares: Array) -> list[Split]:
+        """One split at each share of the rows. Rows of one instant stay together."""
+        assert self.times is not None
+        starts = self._starts()
+        instants, counts = np.unique(starts, return_counts=True)
+        cuts = np.searchsorted(np.cumsum(counts), shares * len(starts), side="right")
+        offsets = np.arange(len(cuts))  # keep the cuts apart, and leave room for the later ones
+        cuts = np.maximum.accumulate(np.clip(cuts - offsets, 1, len(instants) - len(cuts)))
+        edges = np.append(instants[cuts + offsets], np.inf)
+        return [
+            (np.flatnonzero(self.times < begin), np.flatnonzero((starts >= begin) & (starts < end)))
+            for begin, end in zip(edges[:-1], edges[1:], strict=True)
+        ]
+
+
+def _split(held: Array) -> Split:
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _strata(targets: Targets) -> Array:
+    if targets.values.ndim == 1:
+        return targets.values
+    if targets.task == "multilabel":
+        return np.asarray(targets.values.sum(axis=1))
+    first = targets.values[:, 0]
+    shares = np.arange(1, REGRESSION_STRATA) / REGRESSION_STRATA
+    return np.searchsorted(np.quantile(first, shares, method="lower"), first)
+
+
+def _complete(values: Any, what: str, n_rows: int) -> Column:
+    column = as_column(values)
+    if len(column) != n_rows:
+        raise RownetError(f"There are {len(column):,} {what}s for {n_rows:,} rows.")
+    if (blanks := column.blanks()).any():
+        raise RownetError(
+            f"The {what} is blank in {blanks.sum():,} row(s), first in data row "
+            f"{blanks.argmax() + 1}. Fill it in or leave those rows out."
+        )
+    return column
+
+
+def _group_codes(column: Column) -> Array:
+    if isinstance(column, Text):
+        # "Ann" and "ann " are taken as one group: merging two groups is safe, parting one leaks.
+        names = np.array([level.strip().casefold() for level in column.levels], dtype=object)
+        return np.asarray(np.unique(names, return_inverse=True)[1][column.codes])
+    values = column.values if isinstance(column, Numbers) else column.seconds
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _instants(column: Column) -> Array:
+    if isinstance(column, Dates):
+        return column.seconds
+    if isinstance(column, Numbers):
+        return column.values.astype(np.float64)
+    seconds = parse_dates(column.levels, "time")
+    if seconds is None or np.isnan(seconds[column.codes]).any():
+        raise RownetError(f"Times must be dates or numbers, not text like {column.levels[0]!r}.")
+    return np.asarray(seconds[column.codes])
