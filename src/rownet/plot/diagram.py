@@ -1,0 +1,75 @@
+"""A drawing of a network's layers."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from rownet.atomic import PathLike
+from rownet.errors import RownetError
+from rownet.plot.canvas import canvas
+from rownet.plot.style import BLUE, GREEN, GREY, ORANGE, TICK_POINTS, plain, room
+from rownet.tables.table import Array
+
+MOST_UNITS = 8
+MOST_LAYERS = 8
+
+
+def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None = None) -> Axes:
+    """The layers of a fitted estimator or a loaded model: sizes, activations and the rest."""
+    model = getattr(model, "model_", model)
+    if not hasattr(model, "layers"):
+        raise RownetError(f"This {type(model).__name__} has no layers to draw. Fit it first.")
+    layers = list(model.layers())
+    columns = [(layers[0].n_inputs, "input", [])] + [
+        (each.n_outputs, each.name, _details(each)) for each in layers
+    ]
+    if (hidden := len(layers) - MOST_LAYERS + 1) > 1:
+        columns[MOST_LAYERS - 2 : -2] = [(0, f"{hidden} more layers", [])]
+    with canvas(ax, path, (max(4.5, 1.35 * len(columns)), 4.0)) as ax:
+        width, height = room(ax)
+        pitch = (width - 10) / len(columns)
+        size = min(TICK_POINTS, pitch / 10.5)
+        heights = [_heights(count) for count, _, _ in columns]
+        links = [
+            [(at, start), (at + 1, end)]
+            for at, (starts, ends) in enumerate(pairwise(heights))
+            for start in starts
+            for end in ends
+        ]
+        ax.add_collection(LineCollection(links, colors=GREY, linewidths=0.5, alpha=0.45, zorder=1))
+        for at, (count, name, details) in enumerate(columns):
+            shade = GREEN if at == 0 else ORANGE if at == len(columns) - 1 else BLUE
+            look: dict[str, Any] = {"markersize": min(13, height / 24), "markeredgecolor": "white"}
+            ax.plot(np.full(len(heights[at]), at), heights[at], "o", color=shade, **look)
+            if not 0 < count <= MOST_UNITS:
+                ax.plot([at] * 3, [-0.35, 0, 0.35], ".", color=shade, markersize=4)
+            units = f"{count:,} unit{'s' * (count > 1)}" if count else ""
+            top = MOST_UNITS / 2 + 0.8
+            ax.text(at, top, plain(name, pitch * 0.8, size), ha="center", size=size, weight="bold")
+            caption = "\n".join(plain(line, pitch * 0.96, size) for line in [units, *details])
+            ax.text(at, -top, caption, ha="center", va="top", size=size, linespacing=1.4)
+        ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-top, top))
+        ax.set_axis_off()
+        total = f"{sum(each.n_parameters for each in layers):,} parameters"
+        members = f" in each of {model.n_members:,} members" if model.n_members > 1 else ""
+        ax.set_title(total + members, fontsize=TICK_POINTS + 1, pad=22)
+    return ax
+
+
+def _details(layer: Any) -> list[str]:
+    lines = [
+        f"{layer.n_parameters:,} parameters",
+        "batch norm" if layer.batch_norm else "",
+        "" if layer.activation == "none" else layer.activation,
+        f"dropout {layer.dropout:g}" if layer.dropout else "",
+    ]
+    return [line for line in lines if line]
+
+
+def _heights(count: int) -> Array:
+    """Where a layer's units are drawn. A wide layer leaves a gap for an ellipsis."""
+    heights = np.arange(min(count, MOST_UNITS)) - (min(count, MOST_UNITS) - 1) / 2
+    return np.asarray(heights + 0.5 * np.sign(heights) * (count > MOST_UNITS))

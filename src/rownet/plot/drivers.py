@@ -1,0 +1,163 @@
+"""Plots of what drives a model's predictions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from rownet.atomic import PathLike
+from rownet.plot import style
+from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, Size, canvas, drawn, notice, panels
+from rownet.plot.data import numbers, same_length, spelled
+from rownet.plot.marks import bar_groups
+from rownet.plot.style import (
+    COLOURS,
+    GREY,
+    INK,
+    category_axis,
+    colour,
+    date_axis,
+    legend,
+    marker,
+    swatch,
+)
+from rownet.tables.frames import as_column
+from rownet.tables.table import Array, Dates, Text
+
+MOST_LEVELS = 12
+
+
+def coefficients(
+    values: Mapping[Any, Any],
+    *,
+    top: int = 20,
+    label: str = "coefficient",
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+) -> Axes:
+    """The `top` largest coefficients, from {column: value} or {model: {column: value}}."""
+    several = all(hasattr(each, "items") for _, each in values.items())
+    models = {str(name): dict(each) for name, each in (values if several else {"": values}).items()}
+    names = list(dict.fromkeys(name for each in models.values() for name in each))
+    if not names:
+        return notice(ax, path, "There are no coefficients to show.")
+    table = np.array(
+        [[each.get(name, np.nan) for name in names] for each in models.values()], float
+    )
+    shown = _largest(np.nan_to_num(np.abs(table)).max(axis=0), top)
+    with canvas(ax, path, _bars_size(len(shown), len(models))) as ax:
+        series = dict(zip(models, table[:, shown], strict=True))
+        legend([ax], _ranked_bars(ax, names, shown, series, label))
+    return ax
+
+
+def importance(
+    values: Mapping[Any, float],
+    errors: Mapping[Any, float] | None = None,
+    *,
+    top: int = 20,
+    label: str = "importance",
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+) -> Axes:
+    """The `top` most important columns, from {column: value}, with whiskers of ± `errors`."""
+    names = [name for name, _ in values.items()]
+    if not names:
+        return notice(ax, path, "There are no columns to show.")
+    sizes = np.array([values[name] for name in names], float)
+    shown = _largest(sizes, top)
+    with canvas(ax, path, _bars_size(len(shown), 1)) as ax:
+        if errors is not None:
+            reach = np.array([errors.get(names[at], 0) for at in shown], float)
+            ends = (sizes[shown] - reach, sizes[shown] + reach)
+            ax.hlines(range(len(shown)), *ends, color=INK, linewidth=1, zorder=3)
+        _ranked_bars(ax, names, shown, {"": sizes[shown]}, label)
+    return ax
+
+
+def _largest(sizes: Array, top: int) -> Array:
+    return np.argsort(-sizes, kind="stable")[: max(top, 1)]
+
+
+def _bars_size(n_names: int, n_series: int) -> Size:
+    return WIDE[0] + 0.5, 1.0 + 0.3 * (n_series > 1) + n_names * (0.17 + 0.06 * min(n_series, 7))
+
+
+def _ranked_bars(
+    ax: Axes, names: Sequence[Any], shown: Array, series: Mapping[str, Array], label: str
+) -> dict[str, Artist]:
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.spines["left"].set_visible(False)
+    ax.locator_params("x", nbins=5)
+    cut = f" (largest {len(shown):,} of {len(names):,})" if len(shown) < len(names) else ""
+    style.label(ax, label + cut, share=0.6)
+    return bar_groups(ax, [names[at] for at in shown], series)
+
+
+def effects(
+    curves: Mapping[str, tuple[Any, Any]],
+    *,
+    top: int = MOST_PANELS,
+    label: str = "prediction",
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """How the prediction moves with each of the first `top` columns, all on one scale.
+
+    `curves` is {column: (values, predictions)}. The values are numbers, dates or categories, and
+    the predictions one for each value, or a mapping from class or target names to those.
+    """
+    shown: dict[str, tuple[Any, dict[str, Array]]] = {}
+    for name, (values, predictions) in list(curves.items())[:top]:
+        named = predictions if isinstance(predictions, Mapping) else {"": predictions}
+        lines = {spelled(key): np.asarray(each, float).ravel() for key, each in named.items()}
+        for line in lines.values():
+            same_length(**{repr(name): values, "its curve": line})
+        shown[name] = (as_column(values), lines)
+    if not shown:
+        return notice(ax, path, "There are no effects to show.")
+    swings: dict[str, float] = {}
+    for _, lines in shown.values():
+        for key, line in lines.items():
+            swings[key] = swings.get(key, 0) + np.ptp(line)
+    liveliest = sorted(swings, key=lambda key: -swings[key])[: len(COLOURS)]
+    keys = [key for key in swings if key in liveliest]
+    with panels(ax, path, len(shown), PANEL if len(shown) > 1 else WIDE) as axes:
+        reach = np.concatenate([lines.get(key, []) for _, lines in shown.values() for key in keys])
+        for panel, (name, (column, lines)) in zip(axes, shown.items(), strict=True):
+            level = isinstance(column, Text)
+            along = np.arange(len(column))[:MOST_LEVELS] if level else numbers(name, column)
+            for at, key in enumerate(keys):
+                line = lines.get(key, np.full(len(along), np.nan))[: len(along)]
+                if level:
+                    panel.plot(line, along, marker(at), color=colour(at), markersize=5)
+                else:
+                    panel.plot(along, line, ".-" if len(along) < 6 else "-", color=colour(at))
+            panel.update_datalim(np.c_[reach, reach], updatex=level, updatey=not level)
+            if level:
+                category_axis(
+                    panel,
+                    "y",
+                    [
+                        column.levels[code] if code >= 0 else "(blank)"
+                        for code in column.codes[:MOST_LEVELS]
+                    ],
+                )
+                panel.grid(True, axis="y")
+                panel.locator_params("x", nbins=3)
+            elif isinstance(column, Dates):
+                date_axis(panel.xaxis, np.ptp(along))
+            style.label(
+                panel, *((label, "") if level else ("", label)), name, share=0.55 if level else 0.75
+            )
+        entries = {
+            key: swatch(colour(at), marker=marker(at), linestyle="-", markersize=4)
+            for at, key in enumerate(keys)
+            if key
+        }
+        if len(swings) > len(keys):
+            entries[f"({len(swings) - len(keys):,} that move less are left out)"] = swatch("none")
+        legend(axes, entries)
+    return drawn(axes)

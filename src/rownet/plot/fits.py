@@ -1,0 +1,182 @@
+"""Plots that lay predictions over the truth."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from rownet.atomic import PathLike
+from rownet.errors import RownetError, listed
+from rownet.plot.canvas import MOST_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels
+from rownet.plot.data import categories, columns_of, numbers, only_column, predict, same_length
+from rownet.plot.marks import GUIDE, dot_entries, dots, noting_sample, thinned
+from rownet.plot.style import BLUE, RED, colour, label, legend, swatch
+from rownet.tables.frames import as_column, as_table
+from rownet.tables.table import Array, Numbers, Text
+
+GRID_STEPS = 200
+
+
+def predicted_against_true(
+    y: Any,
+    predicted: Any,
+    *,
+    folds: Any = None,
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """Predictions against the truth, a panel for each target. `folds` gives each row's fold."""
+    return _against(y, predicted, folds, False, ax, path)
+
+
+def residuals(
+    y: Any,
+    predicted: Any,
+    *,
+    folds: Any = None,
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """True minus predicted, against the prediction. Arguments as for `predicted_against_true`."""
+    return _against(y, predicted, folds, True, ax, path)
+
+
+def _against(
+    y: Any, predicted: Any, folds: Any, residual: bool, ax: Panels | None, path: PathLike | None
+) -> Panels:
+    targets, guesses = columns_of(y), list(columns_of(predicted).values())
+    if len(targets) != len(guesses):
+        raise RownetError(f"y has {len(targets)} column(s), but predicted has {len(guesses)}.")
+    pairs = {
+        name: (numbers(name, column), numbers("predicted", guess))
+        for (name, column), guess in zip(targets.items(), guesses[:MOST_PANELS], strict=False)
+    }
+    same_length(y=next(iter(targets.values())), predicted=guesses[0])
+    groups = None
+    if folds is not None:
+        same_length(predicted=guesses[0], folds=folds)
+        groups = categories(as_column(folds))
+        groups = Text(groups.codes, tuple(f"fold {name}" for name in groups.levels))
+    size = (3.3, 3.1) if len(pairs) > 1 else WIDE if residual else SQUARE
+    with panels(ax, path, len(pairs), size) as axes:
+        for panel, (name, (true, guess)) in zip(axes, pairs.items(), strict=True):
+            rows = thinned(true, guess, true - guess)
+            x, height = (guess, true - guess) if residual else (true, guess)
+            dots(panel, x[rows], height[rows], groups.take(rows) if groups else None)
+            if residual:
+                panel.axhline(0, **GUIDE)
+            elif len(rows):
+                ends = [
+                    min(x[rows].min(), height[rows].min()),
+                    max(x[rows].max(), height[rows].max()),
+                ]
+                panel.plot(ends, ends, **GUIDE)
+            below, beside = (
+                ("predicted", "true \N{MINUS SIGN} predicted")
+                if residual
+                else ("true", "predicted")
+            )
+            label(
+                panel,
+                noting_sample(below, len(rows), len(true)),
+                beside,
+                "" if name == "y" else name,
+            )
+        legend(axes, dot_entries(groups))
+    return drawn(axes)
+
+
+def fitted_line(
+    model: Any, x: Any, y: Any, *, ax: Axes | None = None, path: PathLike | None = None
+) -> Axes:
+    """The rows of one feature and the line or curve that a model draws through them."""
+    (name, column), (target, truth) = only_column(x, "x"), only_column(y, "y")
+    same_length(x=column, y=truth)
+    inputs, heights = _plain_numbers(name, column), numbers(target, truth)
+    rows = thinned(inputs, heights)
+    along = np.linspace(np.nanmin(inputs), np.nanmax(inputs), GRID_STEPS)
+    fitted = numbers(*only_column(predict(model, x, {name: along}), "the prediction"))
+    with canvas(ax, path) as ax:
+        dots(ax, inputs[rows], heights[rows])
+        (line,) = ax.plot(along, fitted, color=RED, linewidth=2)
+        label(ax, noting_sample(name, len(rows), len(inputs)), target)
+        legend([ax], {"rows": swatch(BLUE, marker="o", markersize=4), "fit": line})
+    return ax
+
+
+def decision_boundary(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    test: tuple[Any, Any] | None = None,
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """The class that a model of two features predicts across the plane, under the true classes.
+
+    `test=(X_test, y_test)` adds a second panel. Each combination of several labels is a class.
+    """
+    table = as_table(X)
+    if len(table.columns) != 2:
+        raise RownetError(
+            f"A decision boundary needs two columns, but X has {listed(table.columns)}."
+        )
+    names, labels = list(table.columns), list(columns_of(y))
+    splits = {}
+    for title, (features, truth) in (
+        {"training": (X, y), "test": test} if test else {"": (X, y)}
+    ).items():
+        x0, x1 = (_plain_numbers(name, as_table(features)[name]) for name in names)
+        classes = _combined(truth, labels)
+        same_length(X=x0, y=classes)
+        splits[title] = (np.array([x0, x1]), classes)
+    points = np.hstack([each for each, _ in splits.values()])
+    low, high = np.nanmin(points, axis=1), np.nanmax(points, axis=1)
+    margin = np.where(high > low, (high - low) * 0.06, 0.5)
+    sides = np.linspace(low - margin, high + margin, GRID_STEPS).T
+    mesh = dict(zip(names, (each.ravel() for each in np.meshgrid(*sides)), strict=True))
+    regions = _combined(predict(model, X, mesh), labels)
+    found = [*(classes for _, classes in splits.values()), regions]
+    levels = tuple(dict.fromkeys(name for each in found for name in each.levels))
+    if len(regions.levels) > GRID_STEPS * 5:
+        raise RownetError(
+            "A decision boundary needs a classifier, but this model predicts quantities."
+        )
+
+    def recoded(text: Text) -> Text:
+        return Text(text.spread(np.array([levels.index(name) for name in text.levels]), -1), levels)
+
+    tints = to_rgba_array([colour(at) for at in range(len(levels))], alpha=0.22)
+    image = tints[recoded(regions).codes].reshape(GRID_STEPS, GRID_STEPS, 4)
+    with panels(ax, path, len(splits), (4.2, 4.2) if test else SQUARE) as axes:
+        for panel, (title, (xy, classes)) in zip(axes, splits.items(), strict=True):
+            extent = (sides[0, 0], sides[0, -1], sides[1, 0], sides[1, -1])
+            panel.imshow(
+                image, extent=extent, origin="lower", aspect="auto", interpolation="bilinear"
+            )
+            rows = thinned(*xy)
+            dots(panel, xy[0, rows], xy[1, rows], recoded(classes).take(rows), alpha=0.9)
+            panel.grid(False)
+            label(panel, noting_sample(names[0], len(rows), len(classes)), names[1], title)
+        legend(axes, dot_entries(recoded(regions)))
+    return drawn(axes)
+
+
+def _plain_numbers(name: str, column: Any) -> Array:
+    if not isinstance(column, Numbers) or not np.isfinite(column.values).any():
+        raise RownetError(f"This plot needs numbers in {name!r}. For other columns, plot effects.")
+    return numbers(name, column)
+
+
+def _combined(y: Any, labels: list[str]) -> Text:
+    """The classes of y or, given several labels, the combinations of them."""
+    columns = list(columns_of(y).values())
+    if len(columns) == 1:
+        return categories(columns[0])
+    flags = np.column_stack([numbers("y", column) == 1 for column in columns])
+    packed = np.packbits(flags, axis=1)
+    _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    names = (" + ".join(np.array(labels)[row]) or "(none)" for row in flags[firsts])
+    return Text(codes, tuple(names))

@@ -1,0 +1,302 @@
+"""Plots of how a table's columns relate to each other and to the target."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from rownet.atomic import PathLike
+from rownet.features.targets import Targets, guess_task
+from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
+from rownet.plot.data import (
+    categories,
+    columns_of,
+    commonest,
+    crosstab,
+    numbers,
+    row_shares,
+    same_length,
+    sample,
+)
+from rownet.plot.distributions import bin_edges, outlines
+from rownet.plot.marks import bars, dot_entries, dots, heatmap, heatmap_size, thinned
+from rownet.plot.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    RED,
+    category_axis,
+    colour,
+    date_axis,
+    label,
+    legend,
+    swatch,
+)
+from rownet.tables.frames import as_table
+from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+
+MOST_ROWS = 50_000
+MOST_CELLS = 4_000_000
+MOST_LEVELS = 8
+PANEL_POINTS = 1200
+
+
+def correlations(
+    X: Any, *, top: int = 30, ax: Axes | None = None, path: PathLike | None = None
+) -> Axes:
+    """Pearson's r between the columns of numbers: the `top` with the strongest partners."""
+    table = as_table(X)
+    columns = _varying_numbers(table.take(_rows(table)))
+    if len(columns) < 2:
+        return notice(ax, path, "Correlations need two columns of numbers that vary.")
+    r = _pearson(np.column_stack(list(columns.values())))
+    strongest = np.nan_to_num(np.abs(r) - np.eye(len(r))).max(axis=0)
+    shown = np.sort(np.argsort(-strongest, kind="stable")[: max(top, 2)])
+    names, r = [list(columns)[at] for at in shown], r[np.ix_(shown, shown)]
+    cells = np.char.replace(np.char.mod("%.2f", r.round(2) + 0.0), "0.", ".")
+    cells[np.isnan(r) | np.eye(len(r), dtype=bool)] = ""
+    with canvas(ax, path, heatmap_size(names)) as ax:
+        heatmap(
+            ax, r, cells, (names, names), "correlation", "{x:g}", cmap="RdBu_r", vmin=-1, vmax=1
+        )
+        if len(names) < len(columns):
+            label(ax, f"the {len(names):,} most correlated of {len(columns):,} columns", share=0.6)
+    return ax
+
+
+def _pearson(values: Array) -> Array:
+    """Each pair's correlation over the rows where neither is blank."""
+    known = (~np.isnan(values)).astype(np.float64)
+    values = values / np.nanmax(np.abs(values), axis=0)  # squares of huge values would overflow
+    values = np.nan_to_num(values - np.nanmean(values, axis=0))
+    counts, sums = known.T @ known, values.T @ known
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = (values**2).T @ known - sums**2 / counts
+        r = (values.T @ values - sums * sums.T / counts) / np.sqrt(spread * spread.T)
+    return np.where(np.isfinite(r), r.clip(-1, 1), np.nan)
+
+
+def pairs(
+    X: Any,
+    y: Any = None,
+    *,
+    top: int = 5,
+    classify: bool | None = None,
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """Each pair of the first `top` columns of numbers or, given `y`, the most telling ones.
+
+    Classes colour the points. `classify` says whether `y` holds classes, if the guess is wrong.
+    """
+    table, targets = _sampled(X, y, classify)
+    columns = _varying_numbers(table)
+    if len(columns) < 2:
+        return notice(ax, path, "Pairs need two columns of numbers that vary.")
+    ranked = [name for name, _ in _ranked(table.select(columns), targets)] or list(columns)
+    names = list(dict.fromkeys(ranked))[: max(top, 2)]
+    groups = next((each for each in targets.values() if isinstance(each, Text)), None)
+    slots = [(row, column) for row in range(len(names)) for column in range(row + 1)]
+    side = max(5.0, 1.6 * len(names))
+    with grid(ax, path, slots, (side, side)) as axes:
+        for panel, (row, column) in zip(axes, slots, strict=True):
+            x, height = columns[names[column]], columns[names[row]]
+            edges = bin_edges(x, 24)
+            if row == column:
+                outlines(panel, edges, {"": np.histogram(x, edges)[0]}, GREY if groups else BLUE)
+                panel.set_yticks([])
+            else:
+                rows = thinned(x, height, most=PANEL_POINTS)
+                dots(
+                    panel,
+                    x[rows],
+                    height[rows],
+                    groups.take(rows) if groups else None,
+                    rasterized=True,
+                )
+            margin = np.ptp(edges) * 0.04
+            panel.set_xlim(edges[0] - margin, edges[-1] + margin)
+            lowest, leftmost = row == len(names) - 1, column == 0
+            panel.grid(False)
+            if not lowest:
+                panel.set_xticks([])
+            if not leftmost:
+                panel.set_yticks([])
+            label(panel, names[column] if lowest else "", names[row] if leftmost else "")
+        legend(axes, dot_entries(groups))
+    return drawn(axes)
+
+
+def features_against_target(
+    X: Any,
+    y: Any,
+    *,
+    top: int = MOST_PANELS,
+    classify: bool | None = None,
+    ax: Panels | None = None,
+    path: PathLike | None = None,
+) -> Panels:
+    """The target against each of the `top` columns that tell most about it, strongest first.
+
+    `classify` says whether `y` holds classes, if the guess is wrong.
+    """
+    table, targets = _sampled(X, y, classify)
+    shown = _ranked(table, targets)[: max(top, 1)]
+    if not shown:
+        return notice(ax, path, "No column varies along with the target.")
+    with panels(ax, path, len(shown), PANEL if len(shown) > 1 else WIDE) as axes:
+        entries: dict[str, Artist] = {}
+        for panel, (name, target) in zip(axes, shown, strict=True):
+            column, outcome = table[name], targets[target]
+            level = isinstance(column, Text) or len(np.unique(numbers(name, column))) <= 2
+            if level:
+                column = commonest(categories(column), MOST_LEVELS)
+                entries |= _by_level(panel, column, outcome)
+            else:
+                entries |= _along(panel, numbers(name, column), outcome)
+            if isinstance(column, Dates):
+                date_axis(panel.xaxis, np.ptp(panel.get_xlim()))
+            amount = "share of rows" if isinstance(outcome, Text) else target
+            label(
+                panel,
+                *((amount, "") if level else ("", amount)),
+                name,
+                share=0.55 if level else 0.75,
+            )
+        legend(axes, entries)
+    return drawn(axes)
+
+
+def _by_level(ax: Axes, levels: Text, target: Column) -> dict[str, Artist]:
+    at = np.arange(len(levels.levels))
+    category_axis(ax, "y", levels.levels)
+    ax.locator_params("x", nbins=3)
+    if isinstance(target, Text):
+        shares = row_shares(crosstab(levels, target)).T
+        ends = shares.cumsum(axis=0)
+        ax.set_xlim(0, 1)
+        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        return {
+            name: bars(ax, at, ends[kind], 0.8, colour(kind), ends[kind] - shares[kind])
+            for kind, name in enumerate(target.levels)
+        }
+    values = numbers("y", target)
+    groups = [values[(levels.codes == code) & ~np.isnan(values)] for code in at]
+    groups = [each if len(each) else np.array([np.nan]) for each in groups]
+    low, high = np.array([np.percentile(each, (25, 75)) for each in groups]).T
+    box = bars(ax, at, high, 0.55, "#9CC8E1", low)
+    (means,) = ax.plot([each.mean() for each in groups], at, ".", color=RED, markersize=8)
+    ax.use_sticky_edges = False
+    return {"mean": means, "middle half of rows": box}
+
+
+def _along(ax: Axes, x: Array, target: Column) -> dict[str, Artist]:
+    bins = _binned(x, int(np.clip(len(x) // 40, 3, 15)))
+    if isinstance(target, Text):
+        counts = crosstab(bins, target)
+        centres, filled = _means(bins, x), counts.any(axis=1)
+        shades = [colour(kind) for kind in range(len(target.levels))]
+        ax.stackplot(centres[filled], row_shares(counts[filled]).T, colors=shades, linewidth=0)
+        ax.margins(0)
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        return {
+            name: swatch(shade, marker="s", markersize=7)
+            for name, shade in zip(target.levels, shades, strict=True)
+        }
+    values = numbers("y", target)
+    rows = thinned(x, values, most=PANEL_POINTS)
+    dots(ax, x[rows], values[rows], rasterized=True)
+    (means,) = ax.plot(_means(bins, x), _means(bins, values), ".-", color=RED, linewidth=1.5)
+    return {"mean": means}
+
+
+def _rows(table: Table) -> Array:
+    return sample(len(table), min(MOST_ROWS, MOST_CELLS // max(len(table.columns), 1)))
+
+
+def _sampled(X: Any, y: Any, classify: bool | None) -> tuple[Table, dict[str, Column]]:
+    """Enough rows of the table and of its targets. A single target of classes becomes Text."""
+    table = as_table(X)
+    rows = _rows(table)
+    targets: dict[str, Column] = {}
+    columns = {} if y is None else columns_of(y)
+    if classify is None and isinstance(y, Targets):
+        classify = y.task != "regression"
+    for name, column in list(columns.items())[:MOST_PANELS]:
+        same_length(X=table, y=column)
+        column = column.take(rows)
+        classes = guess_task(column)[0] == "classification" if classify is None else classify
+        if len(columns) == 1 and (classes or isinstance(column, Text)):
+            targets[name] = commonest(categories(column), len(COLOURS))
+        else:
+            targets[name] = Numbers(numbers(name, column))
+    return table.take(rows), targets
+
+
+def _varying_numbers(table: Table) -> dict[str, Array]:
+    found = {
+        name: numbers(name, each)
+        for name, each in table.columns.items()
+        if isinstance(each, Numbers)
+    }
+    return {
+        name: each
+        for name, each in found.items()
+        if np.fmin.reduce(each, initial=np.inf) < np.fmax.reduce(each, initial=-np.inf)
+    }
+
+
+def _ranked(table: Table, targets: dict[str, Column]) -> list[tuple[str, str]]:
+    """Pairs of a column and a target, by how much of the target's variance the column explains."""
+    strengths = {}
+    rows = sample(len(table), 5000)
+    outcomes = {name: _indicators(each.take(rows)) for name, each in targets.items()}
+    for name, column in table.take(rows).columns.items() if targets else ():
+        bins = (
+            commonest(column.compact(), 30)
+            if isinstance(column, Text)
+            else _binned(numbers(name, column), 10)
+        )
+        counts = np.bincount(bins.codes + 1)
+        if np.count_nonzero(counts[1:]) < 2:
+            continue
+        for target, outcome in outcomes.items():
+            sums = np.array([np.bincount(bins.codes + 1, each) for each in outcome])
+            # Chance alone explains one row's worth for each bin after the first.
+            explained = (sums**2 / np.maximum(counts, 1)).sum() / len(outcome)
+            strengths[name, target] = explained - np.count_nonzero(counts)
+    return sorted(strengths, key=lambda pair: -strengths[pair])
+
+
+def _indicators(target: Column) -> Array:
+    """The target as standardised rows [1 or classes, rows], with 0 for a blank."""
+    if isinstance(target, Text):
+        values = (target.codes == np.arange(max(len(target.levels), 1))[:, None]).astype(np.float64)
+    else:
+        values = numbers("y", target)[None]
+    masked = np.ma.masked_invalid(values)
+    masked = masked / np.abs(masked).max()
+    return np.asarray(
+        ((masked - masked.mean(1, keepdims=True)) / masked.std(1, keepdims=True)).filled(0)
+    )
+
+
+def _binned(values: Array, count: int) -> Text:
+    """Bins of about equally many rows, or one for each value if there are few."""
+    known = np.sort(values[~np.isnan(values)])
+    edges = np.unique(known)
+    if len(edges) > count:
+        edges = np.unique(known[np.arange(count) * len(known) // count])
+        # A value that fills several bins gets one to itself.
+        edges = np.union1d(edges, known[np.searchsorted(known, edges[:1], "right")])
+    codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right") - 1)
+    return Text(codes, ("",) * len(edges))
+
+
+def _means(bins: Text, values: Array) -> Array:
+    known = (bins.codes >= 0) & ~np.isnan(values)
+    counts = bins.take(known).counts()
+    sums = np.bincount(bins.codes[known], values[known], len(counts))
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

@@ -1,0 +1,138 @@
+"""Learning curves, from the history of a training run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogFormatterSciNotation
+
+from rownet.atomic import PathLike
+from rownet.errors import RownetError, did_you_mean
+from rownet.plot.canvas import canvas
+from rownet.plot.data import steps
+from rownet.plot.style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    TICK_POINTS,
+    colour,
+    label,
+    legend,
+    number_axis,
+    swatch,
+)
+from rownet.tables.table import Array
+
+MOST_MEMBERS = 12
+SPLITS = {"train": "training", "val": "validation"}
+BEST: dict[str, Any] = {"marker": "o", "markeredgecolor": INK, "markersize": 6, "linestyle": ""}
+RATE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
+
+History = dict[str, Array]
+
+
+def learning_curves(
+    model: Any,
+    metric: str = "loss",
+    *,
+    rate: bool | None = None,
+    log_x: bool = False,
+    log_y: bool = False,
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+) -> Axes:
+    """Training and validation curves for each member, with the best epoch marked.
+
+    `model` is a fitted estimator, its `history_`, or a mapping from names to several of either.
+    The learning rate gets a second axis if `rate` is true or, by default, if it changes.
+    """
+    several = isinstance(model, Mapping) and "epoch" not in model
+    named = model if several else {"": model}
+    runs = {str(name): _members(run, metric) for name, run in named.items()}
+    with canvas(ax, path) as ax:
+        entries: dict[str, Artist] = {}
+        for at, (name, members) in enumerate(runs.items()):
+            if several:
+                entries[name] = swatch(colour(at))
+            for split, words in SPLITS.items():
+                if (column := f"{split}_{metric}") not in members[0]:
+                    continue
+                shade = colour(at) if several else BLUE if split == "train" else ORANGE
+                dashes = "--" if several and split == "train" else "-"
+                for member in members:
+                    look = {"color": shade, "linestyle": dashes, "alpha": len(members) ** -0.25}
+                    _curve(ax, member, column, linewidth=1.6 if len(members) == 1 else 1.1, **look)
+                if at == len(runs) - 1:
+                    entries[words] = swatch(GREY if several else shade, linestyle=dashes)
+        members = [member for run in runs.values() for member in run]
+        entries |= _mark_best(ax, members, f"val_{metric}")
+        rates = [each["learning_rate"] for each in members if "learning_rate" in each]
+        if rates and (any(np.ptp(each) > 0 for each in rates) if rate is None else rate):
+            entries["learning rate"] = _rate_axis(ax, [run[0] for run in runs.values()])
+        number_axis(ax.xaxis, 6, whole=True)
+        for axis, scale, log in (
+            (ax.xaxis, ax.set_xscale, log_x),
+            (ax.yaxis, ax.set_yscale, log_y),
+        ):
+            if log:
+                scale("log")
+                axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0)))
+        label(ax, "epoch", metric)
+        legend([ax], entries)
+    return ax
+
+
+def _members(run: Any, metric: str) -> list[History]:
+    history = getattr(run, "history_", run)
+    if not hasattr(history, "keys") or "epoch" not in history or not len(history["epoch"]):
+        raise RownetError(
+            f"This {type(run).__name__} has no history of epochs. "
+            "Pass a fitted estimator or its history_; a saved model keeps none."
+        )
+    columns = {name: np.asarray(history[name]) for name in history}
+    known = [name.partition("_")[2] for name in columns if name.partition("_")[0] in SPLITS]
+    if metric not in known:
+        raise RownetError(
+            f"The history has no {metric!r}. {did_you_mean(metric, known)} "
+            "To record another metric, name it in metrics= before fitting."
+        )
+    member = columns.get("member", np.zeros(len(columns["epoch"])))
+    return [
+        {name: values[member == each] for name, values in columns.items()}
+        for each in np.unique(member)[:MOST_MEMBERS]
+    ]
+
+
+def _curve(ax: Axes, member: History, column: str, **look: Any) -> None:
+    values = member[column].astype(np.float64)
+    shown = steps(len(values))
+    ax.plot(member["epoch"][shown], values[shown], marker="." if len(values) == 1 else "", **look)
+
+
+def _mark_best(ax: Axes, members: list[History], column: str) -> dict[str, Artist]:
+    best = [
+        (each["epoch"][row], each[column][row])
+        for each in members
+        if column in each
+        for row in np.flatnonzero(each.get("best", ()))
+    ]
+    if not best:
+        return {}
+    (marks,) = ax.plot(*zip(*best, strict=True), color="white", zorder=4, **BEST)
+    return {f"best epoch ({best[0][0]:,})" if len(best) == 1 else "best epochs": marks}
+
+
+def _rate_axis(ax: Axes, members: list[History]) -> Artist:
+    twin = ax.twinx()
+    for at, member in enumerate(members):
+        _curve(twin, member, "learning_rate", color=colour(at) if members[1:] else GREY, **RATE)
+    twin.set_ylim(bottom=0)
+    twin.spines[["top", "left", "bottom"]].set_visible(False)
+    twin.spines["right"].set_color(GREY)
+    twin.tick_params(color=GREY, labelsize=TICK_POINTS)
+    number_axis(twin.yaxis, 5)
+    label(twin, y="learning rate")
+    return swatch(GREY, **RATE)
