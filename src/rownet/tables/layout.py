@@ -1,0 +1,154 @@
+"""Where the table lies in a file or sheet: under titles and units, above a row of totals."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from rownet.errors import RownetError, listed
+from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
+from rownet.tables.options import ReadOptions
+from rownet.tables.spelling import UNIT, looks_numeric, parse_numbers, read_date
+
+SAMPLE_ROWS = 100
+BLOCK_SIZE = 1 << 24
+"""The characters of text that are held at once."""
+
+_UNIT = re.compile(rf"{UNIT}|\[.+\]|\(.+\)|years?|days?")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+
+
+class Block(NamedTuple):
+    """Consecutive rows. Columns are text, except where the source already knows better."""
+
+    cells: pl.DataFrame
+    rows: pl.Series  # as an editor or spreadsheet numbers them
+
+    def without_blank_rows(self) -> "Block":
+        blank = pl.repeat(True, self.cells.height, eager=True)
+        for column in self.cells:
+            if column.dtype == pl.String:
+                column = column.str.strip_chars().replace("", None)
+            blank &= column.is_null()
+            if not blank.any():
+                return self
+        return Block(self.cells.filter(~blank), self.rows.filter(~blank))
+
+
+class Header(NamedTuple):
+    """The column names, and how many rows come before the first row of data."""
+
+    names: list[str]
+    unnamed: frozenset[str]  # the names made up for blank header cells
+    n_above: int
+
+
+def numbered(first: int, count: int) -> pl.Series:
+    """Row numbers for a block with nothing between its rows."""
+    return pl.int_range(first, first + count, eager=True)
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise RownetError(
+            f"It has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Each row must be one case, and each column one thing known about it."
+        )
+
+
+def cell_too_long(where: str) -> RownetError:
+    return RownetError(
+        f"{where} has a cell of over {MAX_CELL_LENGTH:,} characters, which is the limit. "
+        "Look there for a quote that is not closed, or remove the column."
+    )
+
+
+def find_header(sample: Sequence[Sequence[str]], given: int | None) -> Header:
+    """Find the header among the first rows, unless its position (from 0) is given."""
+    rows = [[cell.strip() for cell in row] for row in sample]
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise RownetError("It is empty. A table needs a row of column names.")
+    check_width(max(map(len, rows)))
+    if given is not None and given not in filled:
+        raise RownetError("--header-row names a row that is empty.")
+    index = filled[_count_titles([rows[i] for i in filled])] if given is None else given
+    names = [name or f"column_{position}" for position, name in enumerate(rows[index], 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise RownetError(
+            f"The header repeats {listed(repeated)}. Give each column its own name or, "
+            "if the names are in another row, give --header-row."
+        )
+    unnamed = frozenset(name for name, cell in zip(names, rows[index], strict=True) if not cell)
+    return Header(names, unnamed, index + 1 + _starts_with_units(rows[index + 1 : index + 7]))
+
+
+def _count_titles(rows: list[list[str]]) -> int:
+    """How many rows of titles, notes or group names come before the header."""
+    counts = [sum(map(bool, row)) for row in rows]
+    width = max(counts)
+    fullest = counts.index(width)
+    for index, row in enumerate(rows[:fullest]):
+        if row[0].startswith(("#", "```")) or 2 * counts[index] < width:
+            continue
+        # A header with blank cells is told from a title by whether better names follow it.
+        better = next(i for i in range(index + 1, fullest + 1) if counts[i] > counts[index])
+        data_follows = any(map(_has_values, rows[better + 1 : better + 3]))
+        is_lone_title = counts[index] == 1 and bool(row[0])
+        if _has_values(rows[better]) or not (data_follows or is_lone_title):
+            return index
+    return fullest
+
+
+def _has_values(row: list[str]) -> bool:
+    return any(looks_numeric(cell) or read_date(cell) for cell in row)
+
+
+def _starts_with_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has no values, and a unit on top of a column of numbers."""
+    if len(rows) < 3 or _has_values(rows[0]):
+        return False
+    return any(
+        _UNIT.fullmatch(top) and any(below) and all(map(looks_numeric, filter(None, below)))
+        for top, *below in zip(*filter(None, rows), strict=False)
+    )
+
+
+def without_totals(blocks: Iterable[Block], options: ReadOptions) -> Iterator[Block]:
+    """The blocks, less a last row that adds up the others."""
+    last = None
+    for block in blocks:
+        if last is not None and block.cells.height:
+            yield last
+        if last is None or block.cells.height:
+            last = block
+    if last is not None:
+        drop = options.totals != "keep" and _ends_in_totals(last, options.totals == "drop")
+        yield Block(last.cells[:-1], last.rows[:-1]) if drop else last
+
+
+def _ends_in_totals(block: Block, is_confirmed: bool) -> bool:
+    if block.cells.height < 3 or block.cells.width < 2:
+        return False
+    column = next(column for column in block.cells if column[-1] is not None)
+    label = column[-1]
+    if not _TOTAL.fullmatch(str(label).strip()) or (column == label).sum() > 1:
+        return False
+    if is_confirmed or any(map(_adds_up, block.cells)):
+        return True
+    raise RownetError(
+        f"The last row, {block.rows[-1]:,}, is labelled {label!r} and may not be data. "
+        "Give --totals drop or --totals keep."
+    )
+
+
+def _adds_up(column: pl.Series) -> bool:
+    try:
+        *parts, total = parse_numbers(column.cast(pl.String).fill_null("").to_list(), column.name)
+    except RownetError:
+        return False
+    parts = [part for part in parts if math.isfinite(part) and part]
+    return len(parts) > 1 and math.isclose(sum(parts), total, rel_tol=1e-6)
