@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
@@ -222,11 +222,11 @@ def _proves_point(cell: str) -> bool:
     return reading is not None and reading.values[1] is None
 
 
-def _cast_plain(cells: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+def _cast_plain(cells: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
     """Parse those of the named columns that hold nothing but plain numbers and blanks."""
-    texts = cells[list(names)]
-    if not texts.width:
+    if not names:
         return cells
+    texts = pl.DataFrame([cells[name] for name in names])
     numbers = texts.cast(pl.Float64, strict=False)
     codes = texts.select(pl.all().str.contains(CODE).any()).row(0)
     return cells.with_columns(

@@ -129,9 +129,9 @@ def _read(
                     surveys.setdefault(name, Survey(own, options, expected.get(own)))
                 if not isinstance(source, JsonLines):  # where a key may yet turn up
                     request.check(header, (survey.name for survey in surveys.values()))
-            for cells in block.cells:
-                if cells.name in surveys:
-                    surveys[cells.name].add(cells, block.rows)
+            for column in block.cells:
+                if column.name in surveys:
+                    surveys[column.name].add(column, block.rows)
             kept = [*kept, block] if kept is not None and (in_memory or not kept) else None
         request.check(header, (survey.name for survey in surveys.values()))
         for name in source.unnamed if request.columns is None else ():

@@ -117,14 +117,9 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING_MARKERS
 
 
-def looks_like_code(cell: str) -> bool:
-    """Whether these are digits that a number would not preserve, such as `007`."""
-    return re.match(CODE, cell.strip()) is not None
-
-
 def looks_numeric(cell: str) -> bool:
-    """Whether the cell is a number in any spelling. Markers and codes such as `007` are not."""
-    return read_number(cell) is not None and not looks_like_code(cell)
+    """Whether the cell is a number in any spelling. Markers such as `NaN` are not."""
+    return read_number(cell) is not None
 
 
 def parse_numbers(cells: Sequence[str], column: str) -> np.ndarray:
@@ -145,14 +140,17 @@ def parse_numbers(cells: Sequence[str], column: str) -> np.ndarray:
     return _values(readings, convention)
 
 
-def parse_dates(cells: Sequence[str], column: str) -> np.ndarray | None:
-    """The cells as seconds since 1970 (UTC), NaN for markers; None if they are not all dates."""
+def parse_dates(cells: Sequence[str], column: str, expected: bool = False) -> np.ndarray | None:
+    """The cells as seconds since 1970 (UTC), NaN for markers; None if they are not all dates.
+
+    Where dates are `expected`, a cell that is no date is NaN too, and the result is never None.
+    """
     readings = []
     for cell in cells:
-        readings.append(read_date(cell))
-        if readings[-1] is None and not is_missing(cell):
+        readings.append(read_date_or_serial(cell) if expected else read_date(cell))
+        if not (readings[-1] or expected or is_missing(cell)):
             return None
-    if not any(readings):
+    if not (expected or any(readings)):
         return None
     evidence = _weigh(cells, readings)
     convention = evidence.convention()

@@ -1,5 +1,6 @@
 """One column of a file: look at every block, settle its type once, then convert each block."""
 
+import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from functools import partial
@@ -111,7 +112,7 @@ class Survey:
 
     def _add_cell(self, cell: str) -> None:
         kinds: list[Kind] = ["date"] if self.expected == "date" else ["number", "date", "boolean"]
-        if self.expected is None and spelling.looks_like_code(cell):
+        if self.expected is None and re.match(CODE, cell):
             kinds = []
         for kind in kinds:
             if reading := self._reader(kind)(cell):
