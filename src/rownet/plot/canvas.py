@@ -18,20 +18,20 @@ from rownet.tables.table import Array
 Panels = Axes | Array
 Size = tuple[float, float]
 
-WIDE: Size = (6.0, 4.0)
-SQUARE: Size = (4.8, 4.6)
+WIDE: Size = (6.0, 3.7)
+SQUARE: Size = (4.8, 4.4)
 PANEL: Size = (3.0, 2.5)
 MOST_PANELS = 12
 DOTS_PER_INCH = 150
 
 
-class _Offscreen(Figure):
+class _Fitted(Figure):
     """A figure that takes the size of the plot drawn on it."""
 
 
 def offscreen() -> Axes:
     """Axes to pass as `ax`, on a figure that the plot sizes and pyplot never holds on to."""
-    return _Offscreen(layout="constrained", dpi=DOTS_PER_INCH).add_subplot()
+    return _Fitted(layout="constrained", dpi=DOTS_PER_INCH).add_subplot()
 
 
 @contextmanager
@@ -63,10 +63,10 @@ def grid(
             raise RownetError(f"Cannot write a plot to {path}: end the name in .svg or .png.")
         check_writable(path)
     if ax is None:
-        ax = offscreen() if path is not None else _onscreen(size)
+        ax = offscreen() if path is not None else _onscreen()
     axes: list[Axes] = list(np.ravel(np.asarray(ax, dtype=object)))
     figure: Any = axes[0].get_figure(root=True)
-    if isinstance(figure, _Offscreen):
+    if isinstance(figure, _Fitted):
         figure.set_size_inches(size)
     if len(axes) == 1 < len(slots):
         axes = _divide(axes[0], slots)
@@ -78,6 +78,9 @@ def grid(
     for each in axes[: len(slots)]:
         dress(each)
     yield axes[: len(slots)]
+    if isinstance(figure, _Fitted):
+        beneath = sum(each.get_window_extent().height for each in figure.legends) / figure.dpi
+        figure.set_size_inches(size[0], size[1] + beneath)
     if path is not None:
         with replacing(path) as temporary:
             cropping = None if figure.get_layout_engine() else "tight"
@@ -112,8 +115,8 @@ def _divide(ax: Axes, slots: Sequence[tuple[int, int]]) -> list[Axes]:
     return [figure.add_subplot(cells[slot]) for slot in slots]
 
 
-def _onscreen(size: Size) -> Axes:
+def _onscreen() -> Axes:
     # Only a pyplot figure shows in a notebook or a window; other uses are spared the import.
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    return pyplot.figure(FigureClass=_Fitted, layout="constrained").add_subplot()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
@@ -25,8 +25,8 @@ from rownet.plot.data import (
     sample,
     spelled,
 )
-from rownet.plot.marks import GUIDE, heatmap, heatmap_size, noting_sample
-from rownet.plot.style import COLOURS, GREY, colour, label, legend, marker, swatch
+from rownet.plot.marks import GUIDE, colour_key, heatmap, heatmap_size, noting_sample
+from rownet.plot.style import COLOURS, GREY, colour, legend, marker, name_axes, percent, swatch
 from rownet.tables.table import Array
 
 MOST_PROBABILITIES = 2_000_000
@@ -50,10 +50,10 @@ def confusion_matrix(
         cells[counts == 0] = ""
     width, height = heatmap_size(names)
     with canvas(ax, path, (6.4 if several else width, height)) as ax:
-        sides = (names, OUTCOMES if several else names)
-        scale = "share of the true class"
-        heatmap(ax, shares, cells, sides, scale, PercentFormatter(1), cmap="Blues", vmin=0, vmax=1)
-        label(ax, *(("", "label") if several else ("predicted", "true")))
+        across = OUTCOMES if several else names
+        image = heatmap(ax, shares, cells, names, across, cmap="Blues", vmin=0, vmax=1)
+        colour_key(ax, image, "share of the true class", FuncFormatter(percent))
+        name_axes(ax, *(("", "label") if several else ("predicted", "true")))
     return ax
 
 
@@ -146,7 +146,7 @@ def calibration(
                 truth.ravel(),
                 given.ravel().clip(0, 1),
                 pos_label=True,
-                n_bins=bins,
+                n_bins=int(np.clip(given.size // 15, 2, bins)),
                 strategy="quantile",
             )
             look: dict[str, Any] = {"color": colour(at), "marker": marker(at), "markersize": 5}
@@ -222,11 +222,11 @@ def _curves(
         return notice(ax, path, "A curve needs rows both in and out of a class.")
     crowded = len(curves) > len(COLOURS)
     named = sorted(curves, key=lambda name: curves[name][2])[:5] if crowded else list(curves)
-    with canvas(ax, path, (SQUARE[0], SQUARE[1] + 0.12 * len(named))) as ax:
+    with canvas(ax, path, SQUARE) as ax:
         entries: dict[str, Artist] = {}
         for at, name in enumerate(named):
             x, y, value = curves.pop(name)
-            (entries[f"{name}, {area} {value:.2f}"],) = ax.plot(
+            (entries[f"{name} ({area} {value:.2f})"],) = ax.plot(
                 *_outline(x, y, 400), color=colour(at), linewidth=1.6, zorder=3
             )
         if curves:
@@ -254,4 +254,4 @@ def _outline(x: Array, y: Array, most: int) -> Array:
 def _unit_square(ax: Axes, scores: _Scores, x: str, y: str) -> None:
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.locator_params(nbins=6)
-    label(ax, noting_sample(x, len(scores.truth), scores.n_rows), y)
+    name_axes(ax, noting_sample(x, len(scores.truth), scores.n_rows), y)

@@ -1,14 +1,14 @@
 """What users pass to a plot, turned into columns, numbers and categories."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from rownet.errors import RownetError
 from rownet.features.targets import Targets, target_columns
-from rownet.tables.frames import number_text
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.frames import as_table, number_text
+from rownet.tables.table import Array, Column, Dates, Numbers, Text
 
 SECONDS_IN_A_DAY = 86_400
 MOST_STEPS = 600
@@ -114,12 +114,12 @@ def sample(n_rows: int, most: int) -> Array:
 def steps(count: int) -> Array:
     """Steps to draw: evenly spread, and denser at the start, where most happens."""
     spread = np.r_[np.linspace(1, count, MOST_STEPS), np.geomspace(1, count, MOST_STEPS // 4)]
-    return np.unique(np.rint(spread).astype(int)) - 1
+    return np.unique(np.rint(spread - 1).astype(int))
 
 
 def predict(model: Any, X: Any, inputs: dict[str, Array]) -> Any:
-    """Predict for numbers in the columns of X, in the form that the model was fitted on."""
+    """Predict for other numbers in the columns of X, passed in the form that X has."""
     matrix = np.column_stack(list(inputs.values()))
-    if hasattr(X, "columns") and not isinstance(X, Table):
+    if hasattr(X, "columns") and hasattr(X, "dtypes"):  # a pandas or Polars frame
         return model.predict(type(X)(dict(zip(X.columns, matrix.T, strict=True))))
-    return model.predict(inputs if isinstance(X, Mapping | Table) else matrix)
+    return model.predict(inputs if len(inputs) > 1 and as_table(X).named else matrix)

@@ -13,10 +13,11 @@ from rownet.atomic import PathLike
 from rownet.errors import RownetError
 from rownet.plot.canvas import canvas, vacate
 from rownet.plot.data import numbers, only_column, predict, same_length, steps
-from rownet.plot.style import INK, LABEL_POINTS, RED, TICK_POINTS, label, legend
+from rownet.plot.marks import colour_key
+from rownet.plot.style import INK, LABEL_POINTS, RED, TICK_POINTS, legend, name_axes
 from rownet.tables.table import Array
 
-SIZE = (6.0, 5.0)
+SIZE = (6.0, 4.7)
 LOSS = "mean squared error"
 
 
@@ -42,12 +43,9 @@ def loss_contours(
     with canvas(ax, path, SIZE) as ax:
         norm = PowerNorm(1 / 3, low, high * 1.8 - low * 0.8)
         bands = ax.contourf(*bowl.mesh, levels=levels, norm=norm, cmap="Blues")
-        key = ax.figure.colorbar(bands, ax=ax, format="{x:.3g}", aspect=28, pad=0.03)
-        key.set_label(LOSS, fontsize=LABEL_POINTS)
-        key.ax.tick_params(labelsize=TICK_POINTS, length=0)
-        key.ax.spines[:].set_visible(False)
+        colour_key(ax, bands, LOSS, "{x:.3g}")
         ax.grid(False)
-        label(ax, "intercept", "slope")
+        name_axes(ax, "intercept", "slope")
         legend([ax], _route(ax, bowl.lowest[:2], bowl.descent[:2]))
     return ax
 
@@ -64,12 +62,13 @@ def loss_surface(
             space = figure.add_subplot(place, projection="3d")
         space.computed_zorder = False  # or the surface would hide the path that lies on it
         look = {"cmap": "Blues", "alpha": 0.85, "edgecolor": "#0072B255", "linewidth": 0.3}
-        space.plot_surface(*bowl.mesh, rcount=24, ccount=24, **look)
+        space.plot_surface(*bowl.mesh, rcount=24, ccount=24, rasterized=True, **look)
         for axis, name in ((space.xaxis, "intercept"), (space.yaxis, "slope"), (space.zaxis, LOSS)):
             axis.set_label_text(name, fontsize=LABEL_POINTS)
             axis.set_major_locator(MaxNLocator(4))
             axis.set_tick_params(labelsize=TICK_POINTS)
-            axis.set_pane_color("none")
+            axis.set_pane_color("#F6F6F6")
+        space.grid(False)
         space.view_init(elev=28, azim=-30)
         space.set_box_aspect(None, zoom=0.92)
         legend([space], _route(space, bowl.lowest, bowl.descent))
@@ -80,7 +79,8 @@ def _route(ax: Axes, lowest: Array, descent: Array) -> dict[str, Artist]:
     entries: dict[str, Artist] = {}
     if descent.size:
         (entries["start"],) = ax.plot(*descent[:, :1], "o", color=RED, mfc="white", zorder=5)
-        (entries["descent"],) = ax.plot(*descent, ".-", color=RED, ms=3, lw=1.2, zorder=4)
+        line = ".-" if descent.shape[1] <= 100 else "-"
+        (entries["descent"],) = ax.plot(*descent, line, color=RED, ms=3, lw=1.5, zorder=4)
     (entries["least squares"],) = ax.plot(*lowest[:, None], "*", color=INK, ms=10, zorder=6)
     return entries
 

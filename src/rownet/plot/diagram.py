@@ -23,15 +23,14 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
     if not hasattr(model, "layers"):
         raise RownetError(f"This {type(model).__name__} has no layers to draw. Fit it first.")
     layers = list(model.layers())
-    columns = [(layers[0].n_inputs, "input", [])] + [
-        (each.n_outputs, each.name, _details(each)) for each in layers
-    ]
+    columns = [(each.n_outputs, each.name, _details(each)) for each in layers]
+    columns.insert(0, (layers[0].n_inputs, "input", []))
     if (hidden := len(layers) - MOST_LAYERS + 1) > 1:
         columns[MOST_LAYERS - 2 : -2] = [(0, f"{hidden} more layers", [])]
-    with canvas(ax, path, (max(4.5, 1.35 * len(columns)), 4.0)) as ax:
+    with canvas(ax, path, (max(4.5, 1.45 * len(columns)), 4.0)) as ax:
         width, height = room(ax)
         pitch = (width - 10) / len(columns)
-        size = min(TICK_POINTS, pitch / 10.5)
+        size = min(TICK_POINTS, pitch / 12.5)
         heights = [_heights(count) for count, _, _ in columns]
         links = [
             [(at, start), (at + 1, end)]

@@ -1,14 +1,15 @@
 """Plots of what drives a model's predictions."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from rownet.atomic import PathLike
-from rownet.plot import style
 from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, Size, canvas, drawn, notice, panels
 from rownet.plot.data import numbers, same_length, spelled
 from rownet.plot.marks import bar_groups
@@ -21,10 +22,12 @@ from rownet.plot.style import (
     date_axis,
     legend,
     marker,
+    name_axes,
+    name_panel,
     swatch,
 )
 from rownet.tables.frames import as_column
-from rownet.tables.table import Array, Dates, Text
+from rownet.tables.table import Array, Column, Dates, Text
 
 MOST_LEVELS = 12
 
@@ -82,7 +85,7 @@ def _largest(sizes: Array, top: int) -> Array:
 
 
 def _bars_size(n_names: int, n_series: int) -> Size:
-    return WIDE[0] + 0.5, 1.0 + 0.3 * (n_series > 1) + n_names * (0.17 + 0.06 * min(n_series, 7))
+    return WIDE[0] + 0.5, 0.9 + n_names * (0.17 + 0.06 * min(n_series, 7))
 
 
 def _ranked_bars(
@@ -90,9 +93,8 @@ def _ranked_bars(
 ) -> dict[str, Artist]:
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.spines["left"].set_visible(False)
-    ax.locator_params("x", nbins=5)
     cut = f" (largest {len(shown):,} of {len(names):,})" if len(shown) < len(names) else ""
-    style.label(ax, label + cut, share=0.6)
+    name_axes(ax, label + cut, share=0.6)
     return bar_groups(ax, [names[at] for at in shown], series)
 
 
@@ -109,7 +111,7 @@ def effects(
     `curves` is {column: (values, predictions)}. The values are numbers, dates or categories, and
     the predictions one for each value, or a mapping from class or target names to those.
     """
-    shown: dict[str, tuple[Any, dict[str, Array]]] = {}
+    shown: dict[str, tuple[Column, dict[str, Array]]] = {}
     for name, (values, predictions) in list(curves.items())[:top]:
         named = predictions if isinstance(predictions, Mapping) else {"": predictions}
         lines = {spelled(key): np.asarray(each, float).ravel() for key, each in named.items()}
@@ -118,46 +120,41 @@ def effects(
         shown[name] = (as_column(values), lines)
     if not shown:
         return notice(ax, path, "There are no effects to show.")
-    swings: dict[str, float] = {}
+    swings: dict[str, float] = defaultdict(float)
     for _, lines in shown.values():
         for key, line in lines.items():
-            swings[key] = swings.get(key, 0) + np.ptp(line)
+            swings[key] += np.ptp(line)
     liveliest = sorted(swings, key=lambda key: -swings[key])[: len(COLOURS)]
-    keys = [key for key in swings if key in liveliest]
+    looks: dict[str, dict[str, Any]] = {
+        key: {"color": colour(at), "marker": marker(at), "markersize": 5}
+        for at, key in enumerate(key for key in swings if key in liveliest)
+    }
+    heights = np.concatenate([lines.get(key, []) for _, lines in shown.values() for key in looks])
     with panels(ax, path, len(shown), PANEL if len(shown) > 1 else WIDE) as axes:
-        reach = np.concatenate([lines.get(key, []) for _, lines in shown.values() for key in keys])
         for panel, (name, (column, lines)) in zip(axes, shown.items(), strict=True):
-            level = isinstance(column, Text)
-            along = np.arange(len(column))[:MOST_LEVELS] if level else numbers(name, column)
-            for at, key in enumerate(keys):
-                line = lines.get(key, np.full(len(along), np.nan))[: len(along)]
-                if level:
-                    panel.plot(line, along, marker(at), color=colour(at), markersize=5)
-                else:
-                    panel.plot(along, line, ".-" if len(along) < 6 else "-", color=colour(at))
-            panel.update_datalim(np.c_[reach, reach], updatex=level, updatey=not level)
-            if level:
-                category_axis(
-                    panel,
-                    "y",
-                    [
-                        column.levels[code] if code >= 0 else "(blank)"
-                        for code in column.codes[:MOST_LEVELS]
-                    ],
-                )
-                panel.grid(True, axis="y")
-                panel.locator_params("x", nbins=3)
-            elif isinstance(column, Dates):
-                date_axis(panel.xaxis, np.ptp(along))
-            style.label(
-                panel, *((label, "") if level else ("", label)), name, share=0.55 if level else 0.75
-            )
-        entries = {
-            key: swatch(colour(at), marker=marker(at), linestyle="-", markersize=4)
-            for at, key in enumerate(keys)
-            if key
-        }
-        if len(swings) > len(keys):
-            entries[f"({len(swings) - len(keys):,} that move less are left out)"] = swatch("none")
+            sideways = isinstance(column, Text)
+            panel.update_datalim(np.c_[heights, heights], updatex=sideways, updatey=not sideways)
+            _effect(panel, column, [(lines[key], looks[key]) for key in looks if key in lines])
+            cut = sideways and len(column) > MOST_LEVELS
+            amount = f"{label} ({MOST_LEVELS} of {len(column):,})" if cut else label
+            name_panel(panel, name, amount, sideways)
+        entries = {key: Line2D([], [], **look) for key, look in looks.items() if key}
+        if len(swings) > len(looks):
+            entries[f"and {len(swings) - len(looks):,} that move less"] = swatch("none")
         legend(axes, entries)
     return drawn(axes)
+
+
+def _effect(ax: Axes, column: Column, lines: list[tuple[Array, dict[str, Any]]]) -> None:
+    if isinstance(column, Text):
+        names = column.spread(np.array(column.levels, object), "(blank)")[:MOST_LEVELS]
+        for line, look in lines:
+            ax.plot(line[:MOST_LEVELS], np.arange(len(names)), linestyle="", **look)
+        category_axis(ax, "y", list(names))
+        ax.grid(True, axis="y")
+        return
+    along = numbers("", column)
+    for line, look in lines:
+        ax.plot(along, line, markevery=1 if len(along) < 6 else [0, -1], **look)
+    if isinstance(column, Dates):
+        date_axis(ax.xaxis, np.ptp(along))

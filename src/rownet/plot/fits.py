@@ -8,14 +8,24 @@ from matplotlib.colors import to_rgba_array
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, listed
+from rownet.limits import MAX_CLASSES
 from rownet.plot.canvas import MOST_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels
-from rownet.plot.data import categories, columns_of, numbers, only_column, predict, same_length
+from rownet.plot.data import (
+    categories,
+    columns_of,
+    joined_categories,
+    numbers,
+    only_column,
+    predict,
+    same_length,
+)
 from rownet.plot.marks import GUIDE, dot_entries, dots, noting_sample, thinned
-from rownet.plot.style import BLUE, RED, colour, label, legend, swatch
+from rownet.plot.style import BLUE, COLOURS, RED, legend, name_axes, swatch
 from rownet.tables.frames import as_column, as_table
-from rownet.tables.table import Array, Numbers, Text
+from rownet.tables.table import Array, Column, Numbers, Text
 
-GRID_STEPS = 200
+GRID_STEPS = 256
+RESIDUAL_SIDES = ("predicted", "true \N{MINUS SIGN} predicted")
 
 
 def predicted_against_true(
@@ -64,25 +74,11 @@ def _against(
             rows = thinned(true, guess, true - guess)
             x, height = (guess, true - guess) if residual else (true, guess)
             dots(panel, x[rows], height[rows], groups.take(rows) if groups else None)
-            if residual:
-                panel.axhline(0, **GUIDE)
-            elif len(rows):
-                ends = [
-                    min(x[rows].min(), height[rows].min()),
-                    max(x[rows].max(), height[rows].max()),
-                ]
-                panel.plot(ends, ends, **GUIDE)
-            below, beside = (
-                ("predicted", "true \N{MINUS SIGN} predicted")
-                if residual
-                else ("true", "predicted")
-            )
-            label(
-                panel,
-                noting_sample(below, len(rows), len(true)),
-                beside,
-                "" if name == "y" else name,
-            )
+            ends = np.sort(x[rows])[[0, -1]] if len(rows) else np.empty(0)
+            panel.plot(ends, ends * 0 if residual else ends, **GUIDE)
+            below, beside = RESIDUAL_SIDES if residual else ("true", "predicted")
+            below = noting_sample(below, len(rows), len(true))
+            name_axes(panel, below, beside, title="" if name == "y" else name)
         legend(axes, dot_entries(groups))
     return drawn(axes)
 
@@ -100,7 +96,7 @@ def fitted_line(
     with canvas(ax, path) as ax:
         dots(ax, inputs[rows], heights[rows])
         (line,) = ax.plot(along, fitted, color=RED, linewidth=2)
-        label(ax, noting_sample(name, len(rows), len(inputs)), target)
+        name_axes(ax, noting_sample(name, len(rows), len(inputs)), target)
         legend([ax], {"rows": swatch(BLUE, marker="o", markersize=4), "fit": line})
     return ax
 
@@ -124,59 +120,46 @@ def decision_boundary(
             f"A decision boundary needs two columns, but X has {listed(table.columns)}."
         )
     names, labels = list(table.columns), list(columns_of(y))
-    splits = {}
-    for title, (features, truth) in (
-        {"training": (X, y), "test": test} if test else {"": (X, y)}
-    ).items():
-        x0, x1 = (_plain_numbers(name, as_table(features)[name]) for name in names)
-        classes = _combined(truth, labels)
-        same_length(X=x0, y=classes)
-        splits[title] = (np.array([x0, x1]), classes)
-    points = np.hstack([each for each, _ in splits.values()])
-    low, high = np.nanmin(points, axis=1), np.nanmax(points, axis=1)
+    splits = {"": (X, y)} if test is None else {"training": (X, y), "test": test}
+    points, truths = [], []
+    for features, truth in splits.values():
+        points.append(np.array([_plain_numbers(name, as_table(features)[name]) for name in names]))
+        truths.append(_combined(truth, labels))
+        same_length(X=points[-1].T, y=truths[-1])
+    low, high = np.nanmin(np.hstack(points), axis=1), np.nanmax(np.hstack(points), axis=1)
     margin = np.where(high > low, (high - low) * 0.06, 0.5)
-    sides = np.linspace(low - margin, high + margin, GRID_STEPS).T
-    mesh = dict(zip(names, (each.ravel() for each in np.meshgrid(*sides)), strict=True))
-    regions = _combined(predict(model, X, mesh), labels)
-    found = [*(classes for _, classes in splits.values()), regions]
-    levels = tuple(dict.fromkeys(name for each in found for name in each.levels))
-    if len(regions.levels) > GRID_STEPS * 5:
-        raise RownetError(
-            "A decision boundary needs a classifier, but this model predicts quantities."
-        )
-
-    def recoded(text: Text) -> Text:
-        return Text(text.spread(np.array([levels.index(name) for name in text.levels]), -1), levels)
-
-    tints = to_rgba_array([colour(at) for at in range(len(levels))], alpha=0.22)
-    image = tints[recoded(regions).codes].reshape(GRID_STEPS, GRID_STEPS, 4)
-    with panels(ax, path, len(splits), (4.2, 4.2) if test else SQUARE) as axes:
-        for panel, (title, (xy, classes)) in zip(axes, splits.items(), strict=True):
-            extent = (sides[0, 0], sides[0, -1], sides[1, 0], sides[1, -1])
-            panel.imshow(
-                image, extent=extent, origin="lower", aspect="auto", interpolation="bilinear"
-            )
+    xs, ys = np.linspace(low - margin, high + margin, GRID_STEPS).T
+    mesh = dict(zip(names, map(np.ravel, np.meshgrid(xs, ys)), strict=True))
+    classes = joined_categories([*truths, _combined(predict(model, X, mesh), labels)])
+    if len(classes.levels) > MAX_CLASSES:
+        raise RownetError("A decision boundary needs a classifier; this model predicts quantities.")
+    *codes, regions = np.split(classes.codes, np.cumsum([len(each) for each in truths]))
+    tints = to_rgba_array(COLOURS, alpha=0.22)[regions.reshape(GRID_STEPS, -1) % len(COLOURS)]
+    with panels(ax, path, len(splits), (4.2, 4.0) if test else SQUARE) as axes:
+        for panel, title, xy, true in zip(axes, splits, points, codes, strict=True):
+            extent = (xs[0], xs[-1], ys[0], ys[-1])
+            panel.imshow(tints, extent=extent, origin="lower", aspect="auto", interpolation="none")
             rows = thinned(*xy)
-            dots(panel, xy[0, rows], xy[1, rows], recoded(classes).take(rows), alpha=0.9)
+            dots(panel, xy[0, rows], xy[1, rows], Text(true[rows], classes.levels), alpha=0.9)
             panel.grid(False)
-            label(panel, noting_sample(names[0], len(rows), len(classes)), names[1], title)
-        legend(axes, dot_entries(recoded(regions)))
+            name_axes(panel, noting_sample(names[0], len(rows), len(true)), names[1], title)
+        legend(axes, dot_entries(classes))
     return drawn(axes)
 
 
-def _plain_numbers(name: str, column: Any) -> Array:
+def _plain_numbers(name: str, column: Column) -> Array:
     if not isinstance(column, Numbers) or not np.isfinite(column.values).any():
         raise RownetError(f"This plot needs numbers in {name!r}. For other columns, plot effects.")
     return numbers(name, column)
 
 
-def _combined(y: Any, labels: list[str]) -> Text:
+def _combined(y: Any, labels: list[str]) -> Column:
     """The classes of y or, given several labels, the combinations of them."""
     columns = list(columns_of(y).values())
     if len(columns) == 1:
-        return categories(columns[0])
+        return columns[0]
     flags = np.column_stack([numbers("y", column) == 1 for column in columns])
-    packed = np.packbits(flags, axis=1)
+    packed = np.packbits(flags, axis=1, bitorder="little")
     _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     names = (" + ".join(np.array(labels)[row]) or "(none)" for row in flags[firsts])
     return Text(codes, tuple(names))

@@ -1,19 +1,22 @@
 """Marks that several plots share, each of bounded cost however many rows there are."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
-from matplotlib.ticker import Formatter
 
 from rownet.plot.data import sample
 from rownet.plot.style import (
     BLUE,
     GREY,
     LABEL_POINTS,
+    LONGEST_NAME_POINTS,
+    N_LOOKS,
     TICK_POINTS,
     category_axis,
     colour,
@@ -25,6 +28,8 @@ from rownet.tables.table import Array, Text
 
 MOST_POINTS = 4000
 MOST_VECTOR_POINTS = 600
+MOST_CELL_TEXTS = 400
+KEY_POINTS = 75
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
 
@@ -55,20 +60,22 @@ def dots(ax: Axes, x: Array, y: Array, groups: Text | None = None, **look: Any) 
     if groups is None:
         ax.plot(x, y, marker="o", color=BLUE, **look)
         return
-    # Groups that look alike are drawn together; the largest go first, so as to hide no small one.
-    looks = np.where(groups.codes < 0, -1, groups.codes % 35)
-    kinds, counts = np.unique(looks, return_counts=True)
-    for kind in kinds[np.argsort(-counts, kind="stable")]:
-        rows, shade = looks == kind, GREY if kind < 0 else colour(kind)
+    # Groups that look alike are drawn together. The largest go first, and a crowd is drawn in
+    # several rounds, so that no group buries another.
+    kinds = np.where(groups.codes < 0, -1, groups.codes % N_LOOKS)
+    distinct, counts = np.unique(kinds, return_counts=True)
+    n_rounds = 1 + len(x) // 1300
+    for turn, kind in product(range(n_rounds), distinct[np.argsort(-counts, kind="stable")]):
+        rows = np.flatnonzero(kinds == kind)[turn::n_rounds]
+        shade = GREY if kind < 0 else colour(kind)
         ax.plot(x[rows], y[rows], marker=marker(kind), color=shade, **look)
 
 
 def dot_entries(groups: Text | None) -> dict[str, Artist]:
     """The legend that goes with `dots`."""
-    names = groups.levels[:1000] if groups is not None else ()
-    return {
-        name: swatch(colour(at), marker=marker(at), markersize=5) for at, name in enumerate(names)
-    }
+    names = groups.levels if groups is not None else ()
+    samples = [swatch(colour(at), marker=marker(at), markersize=5) for at in range(N_LOOKS)]
+    return dict(zip(names, cycle(samples)))
 
 
 def bars(ax: Axes, at: Array, ends: Array, thickness: float, shade: str, starts: Any = 0) -> Artist:
@@ -79,7 +86,7 @@ def bars(ax: Axes, at: Array, ends: Array, thickness: float, shade: str, starts:
         2, 0, 1
     )
     shapes = PolyCollection(list(corners[np.isfinite(ends)]), facecolors=shade, linewidths=0)
-    shapes.sticky_edges.x.append(0)  # type: ignore[union-attr]
+    shapes.sticky_edges.x.append(0)
     ax.add_collection(shapes)
     ax.autoscale_view(scaley=False)
     return swatch(shade, marker="s", markersize=7)
@@ -97,38 +104,43 @@ def bar_groups(ax: Axes, names: Sequence[str], series: Mapping[str, Array]) -> d
     return entries if len(series) > 1 else {}
 
 
+def colour_key(ax: Axes, shading: ScalarMappable, name: str, ticks: Any) -> None:
+    key = ax.figure.colorbar(shading, ax=ax, format=ticks, shrink=0.8, aspect=30, pad=0.03)
+    key.set_label(name, fontsize=LABEL_POINTS)
+    key.ax.tick_params(labelsize=TICK_POINTS, length=0)
+    key.ax.spines[:].set_visible(False)
+
+
 def heatmap(
-    ax: Axes,
-    shades: Array,
-    cells: Array,
-    names: tuple[Sequence[str], Sequence[str]],
-    scale: str,
-    ticks: Formatter | str,
-    **look: Any,
-) -> None:
+    ax: Axes, shades: Array, cells: Array, down: Sequence[str], across: Sequence[str], **look: Any
+) -> ScalarMappable:
     """Shaded cells with row and column names, and the text of `cells` where that fits."""
     image = ax.imshow(shades, aspect="auto", interpolation="none", **look)
     ax.spines[:].set_visible(False)
-    category_axis(ax, "y", names[0], share=0.24, taken=0.2)
-    category_axis(ax, "x", names[1], share=0.24, taken=0.3)
-    key = ax.figure.colorbar(image, ax=ax, format=ticks, shrink=0.7, aspect=28, pad=0.03)
-    key.set_label(scale, fontsize=LABEL_POINTS)
-    key.ax.tick_params(labelsize=TICK_POINTS, length=0)
-    key.ax.spines[:].set_visible(False)
-    if cells.size > 400:
-        return
-    width, height = np.array(room(ax)) * 0.58 / shades.shape[::-1]
-    size = min(11, height / 1.3, width / (0.64 * max(map(len, cells.flat)) + 0.3))
-    if size < 5.5:
-        return
-    dark = image.to_rgba(shades)[..., :3] @ (0.3, 0.6, 0.1) < 0.55
-    for (row, column), text in np.ndenumerate(cells):
-        if text:
+    width, height = room(ax)
+    beside = min(_margin(down), width * 0.27) + KEY_POINTS
+    beneath = min(_margin(across), height * 0.27)
+    category_axis(ax, "y", down, share=0.27, taken=beneath)
+    category_axis(ax, "x", across, share=0.27, taken=beside)
+    cell_width, cell_height = (
+        (width - beside - 30) / len(across),
+        (height - beneath - 30) / len(down),
+    )
+    size = min(11, cell_height / 1.3, cell_width / (0.64 * np.char.str_len(cells).max() + 0.4))
+    if size >= 5.5 and np.count_nonzero(cells) <= MOST_CELL_TEXTS:
+        dark = image.to_rgba(shades)[..., :3] @ (0.3, 0.6, 0.1) < 0.55
+        for row, column in np.argwhere(cells):
             ink = "white" if dark[row, column] else "black"
+            text = cells[row, column]
             ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)
+    return image
 
 
 def heatmap_size(names: Sequence[str]) -> tuple[float, float]:
-    side = min(2.8 + 0.26 * len(names), 6.5 + 0.05 * len(names), 12)
-    margin = min(max(map(len, names)), 24) * 0.05
-    return side + margin + 0.9, side + margin
+    side = min(2.6 + 0.24 * len(names), 5.5 + 0.06 * len(names), 11.5) + _margin(names) / 72
+    return side + KEY_POINTS / 72, side
+
+
+def _margin(names: Sequence[str]) -> float:
+    """About how many points the longest name takes."""
+    return min(max(map(len, names)) * 5.5, LONGEST_NAME_POINTS)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from rownet.atomic import PathLike
 from rownet.features.targets import Targets, guess_task
@@ -21,7 +20,8 @@ from rownet.plot.data import (
     sample,
 )
 from rownet.plot.distributions import bin_edges, outlines
-from rownet.plot.marks import bars, dot_entries, dots, heatmap, heatmap_size, thinned
+from rownet.plot.marks import bars, colour_key, dot_entries, dots, heatmap, heatmap_size, thinned
+from rownet.plot.ranking import bin_means, binned, ranked
 from rownet.plot.style import (
     BLUE,
     COLOURS,
@@ -30,8 +30,10 @@ from rownet.plot.style import (
     category_axis,
     colour,
     date_axis,
-    label,
     legend,
+    name_axes,
+    name_panel,
+    percent,
     swatch,
 )
 from rownet.tables.frames import as_table
@@ -58,11 +60,12 @@ def correlations(
     cells = np.char.replace(np.char.mod("%.2f", r.round(2) + 0.0), "0.", ".")
     cells[np.isnan(r) | np.eye(len(r), dtype=bool)] = ""
     with canvas(ax, path, heatmap_size(names)) as ax:
-        heatmap(
-            ax, r, cells, (names, names), "correlation", "{x:g}", cmap="RdBu_r", vmin=-1, vmax=1
-        )
+        image = heatmap(ax, r, cells, names, names, cmap="RdBu_r", vmin=-1, vmax=1)
+        colour_key(ax, image, "correlation", "{x:g}")
         if len(names) < len(columns):
-            label(ax, f"the {len(names):,} most correlated of {len(columns):,} columns", share=0.6)
+            name_axes(
+                ax, f"the {len(names):,} most correlated of {len(columns):,} columns", share=0.6
+            )
     return ax
 
 
@@ -95,8 +98,8 @@ def pairs(
     columns = _varying_numbers(table)
     if len(columns) < 2:
         return notice(ax, path, "Pairs need two columns of numbers that vary.")
-    ranked = [name for name, _ in _ranked(table.select(columns), targets)] or list(columns)
-    names = list(dict.fromkeys(ranked))[: max(top, 2)]
+    telling = [name for name, _ in ranked(table.select(columns), targets)] if targets else []
+    names = list(dict.fromkeys([*telling, *columns]))[: max(top, 2)]
     groups = next((each for each in targets.values() if isinstance(each, Text)), None)
     slots = [(row, column) for row in range(len(names)) for column in range(row + 1)]
     side = max(5.0, 1.6 * len(names))
@@ -124,7 +127,7 @@ def pairs(
                 panel.set_xticks([])
             if not leftmost:
                 panel.set_yticks([])
-            label(panel, names[column] if lowest else "", names[row] if leftmost else "")
+            name_axes(panel, names[column] if lowest else "", names[row] if leftmost else "")
         legend(axes, dot_entries(groups))
     return drawn(axes)
 
@@ -143,28 +146,22 @@ def features_against_target(
     `classify` says whether `y` holds classes, if the guess is wrong.
     """
     table, targets = _sampled(X, y, classify)
-    shown = _ranked(table, targets)[: max(top, 1)]
+    shown = ranked(table, targets)[: max(top, 1)]
     if not shown:
         return notice(ax, path, "No column varies along with the target.")
     with panels(ax, path, len(shown), PANEL if len(shown) > 1 else WIDE) as axes:
         entries: dict[str, Artist] = {}
         for panel, (name, target) in zip(axes, shown, strict=True):
             column, outcome = table[name], targets[target]
-            level = isinstance(column, Text) or len(np.unique(numbers(name, column))) <= 2
-            if level:
-                column = commonest(categories(column), MOST_LEVELS)
-                entries |= _by_level(panel, column, outcome)
+            sideways = isinstance(column, Text) or len(np.unique(numbers(name, column))) <= 2
+            if sideways:
+                entries |= _by_level(panel, commonest(categories(column), MOST_LEVELS), outcome)
             else:
                 entries |= _along(panel, numbers(name, column), outcome)
-            if isinstance(column, Dates):
-                date_axis(panel.xaxis, np.ptp(panel.get_xlim()))
+                if isinstance(column, Dates):
+                    date_axis(panel.xaxis, np.ptp(panel.get_xlim()))
             amount = "share of rows" if isinstance(outcome, Text) else target
-            label(
-                panel,
-                *((amount, "") if level else ("", amount)),
-                name,
-                share=0.55 if level else 0.75,
-            )
+            name_panel(panel, name, amount, sideways)
         legend(axes, entries)
     return drawn(axes)
 
@@ -172,12 +169,11 @@ def features_against_target(
 def _by_level(ax: Axes, levels: Text, target: Column) -> dict[str, Artist]:
     at = np.arange(len(levels.levels))
     category_axis(ax, "y", levels.levels)
-    ax.locator_params("x", nbins=3)
     if isinstance(target, Text):
         shares = row_shares(crosstab(levels, target)).T
         ends = shares.cumsum(axis=0)
         ax.set_xlim(0, 1)
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.xaxis.set_major_formatter(percent)
         return {
             name: bars(ax, at, ends[kind], 0.8, colour(kind), ends[kind] - shares[kind])
             for kind, name in enumerate(target.levels)
@@ -193,14 +189,14 @@ def _by_level(ax: Axes, levels: Text, target: Column) -> dict[str, Artist]:
 
 
 def _along(ax: Axes, x: Array, target: Column) -> dict[str, Artist]:
-    bins = _binned(x, int(np.clip(len(x) // 40, 3, 15)))
+    bins = binned(x, int(np.clip(len(x) // 40, 3, 15)))
     if isinstance(target, Text):
         counts = crosstab(bins, target)
-        centres, filled = _means(bins, x), counts.any(axis=1)
+        centres, filled = bin_means(bins, x), counts.any(axis=1)
         shades = [colour(kind) for kind in range(len(target.levels))]
         ax.stackplot(centres[filled], row_shares(counts[filled]).T, colors=shades, linewidth=0)
         ax.margins(0)
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.yaxis.set_major_formatter(percent)
         return {
             name: swatch(shade, marker="s", markersize=7)
             for name, shade in zip(target.levels, shades, strict=True)
@@ -208,7 +204,7 @@ def _along(ax: Axes, x: Array, target: Column) -> dict[str, Artist]:
     values = numbers("y", target)
     rows = thinned(x, values, most=PANEL_POINTS)
     dots(ax, x[rows], values[rows], rasterized=True)
-    (means,) = ax.plot(_means(bins, x), _means(bins, values), ".-", color=RED, linewidth=1.5)
+    (means,) = ax.plot(bin_means(bins, x), bin_means(bins, values), ".-", color=RED, linewidth=1.5)
     return {"mean": means}
 
 
@@ -246,57 +242,3 @@ def _varying_numbers(table: Table) -> dict[str, Array]:
         for name, each in found.items()
         if np.fmin.reduce(each, initial=np.inf) < np.fmax.reduce(each, initial=-np.inf)
     }
-
-
-def _ranked(table: Table, targets: dict[str, Column]) -> list[tuple[str, str]]:
-    """Pairs of a column and a target, by how much of the target's variance the column explains."""
-    strengths = {}
-    rows = sample(len(table), 5000)
-    outcomes = {name: _indicators(each.take(rows)) for name, each in targets.items()}
-    for name, column in table.take(rows).columns.items() if targets else ():
-        bins = (
-            commonest(column.compact(), 30)
-            if isinstance(column, Text)
-            else _binned(numbers(name, column), 10)
-        )
-        counts = np.bincount(bins.codes + 1)
-        if np.count_nonzero(counts[1:]) < 2:
-            continue
-        for target, outcome in outcomes.items():
-            sums = np.array([np.bincount(bins.codes + 1, each) for each in outcome])
-            # Chance alone explains one row's worth for each bin after the first.
-            explained = (sums**2 / np.maximum(counts, 1)).sum() / len(outcome)
-            strengths[name, target] = explained - np.count_nonzero(counts)
-    return sorted(strengths, key=lambda pair: -strengths[pair])
-
-
-def _indicators(target: Column) -> Array:
-    """The target as standardised rows [1 or classes, rows], with 0 for a blank."""
-    if isinstance(target, Text):
-        values = (target.codes == np.arange(max(len(target.levels), 1))[:, None]).astype(np.float64)
-    else:
-        values = numbers("y", target)[None]
-    masked = np.ma.masked_invalid(values)
-    masked = masked / np.abs(masked).max()
-    return np.asarray(
-        ((masked - masked.mean(1, keepdims=True)) / masked.std(1, keepdims=True)).filled(0)
-    )
-
-
-def _binned(values: Array, count: int) -> Text:
-    """Bins of about equally many rows, or one for each value if there are few."""
-    known = np.sort(values[~np.isnan(values)])
-    edges = np.unique(known)
-    if len(edges) > count:
-        edges = np.unique(known[np.arange(count) * len(known) // count])
-        # A value that fills several bins gets one to itself.
-        edges = np.union1d(edges, known[np.searchsorted(known, edges[:1], "right")])
-    codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right") - 1)
-    return Text(codes, ("",) * len(edges))
-
-
-def _means(bins: Text, values: Array) -> Array:
-    known = (bins.codes >= 0) & ~np.isnan(values)
-    counts = bins.take(known).counts()
-    sums = np.bincount(bins.codes[known], values[known], len(counts))
-    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

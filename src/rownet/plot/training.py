@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatterSciNotation
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean
@@ -19,8 +18,9 @@ from rownet.plot.style import (
     ORANGE,
     TICK_POINTS,
     colour,
-    label,
     legend,
+    log_axis,
+    name_axes,
     number_axis,
     swatch,
 )
@@ -73,14 +73,11 @@ def learning_curves(
         if rates and (any(np.ptp(each) > 0 for each in rates) if rate is None else rate):
             entries["learning rate"] = _rate_axis(ax, [run[0] for run in runs.values()])
         number_axis(ax.xaxis, 6, whole=True)
-        for axis, scale, log in (
-            (ax.xaxis, ax.set_xscale, log_x),
-            (ax.yaxis, ax.set_yscale, log_y),
-        ):
-            if log:
-                scale("log")
-                axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0)))
-        label(ax, "epoch", metric)
+        if log_x:
+            log_axis(ax, "x")
+        if log_y:
+            log_axis(ax, "y")
+        name_axes(ax, "epoch", metric)
         legend([ax], entries)
     return ax
 
@@ -134,5 +131,5 @@ def _rate_axis(ax: Axes, members: list[History]) -> Artist:
     twin.spines["right"].set_color(GREY)
     twin.tick_params(color=GREY, labelsize=TICK_POINTS)
     number_axis(twin.yaxis, 5)
-    label(twin, y="learning rate")
+    name_axes(twin, y="learning rate")
     return swatch(GREY, **RATE)
