@@ -9,15 +9,43 @@ from rownet.version import __version__
 if TYPE_CHECKING:
     from rownet.estimators import NetClassifier as NetClassifier
     from rownet.estimators import NetRegressor as NetRegressor
+    from rownet.evaluation import CorrelationFilter as CorrelationFilter
+    from rownet.evaluation import cross_validate as cross_validate
+    from rownet.evaluation import effect_curves as effect_curves
+    from rownet.evaluation import evaluate as evaluate
+    from rownet.evaluation import explore as explore
+    from rownet.evaluation import fit_and_score as fit_and_score
+    from rownet.evaluation import permutation_importance as permutation_importance
+    from rownet.loading import load as load
     from rownet.model import Model as Model
-    from rownet.model import load as load
+    from rownet.training.history import Epoch as Epoch
+    from rownet.training.losses import Huber as Huber
+    from rownet.training.losses import Quantile as Quantile
+    from rownet.training.schedules import Cosine as Cosine
+    from rownet.training.schedules import Linear as Linear
+    from rownet.training.schedules import OneCycle as OneCycle
+    from rownet.training.schedules import Plateau as Plateau
 
 # Imported on first use: JAX and scikit-learn take a second each, and predicting needs neither.
 _HOMES = {
     "NetClassifier": "estimators",
     "NetRegressor": "estimators",
+    "load": "loading",
     "Model": "model",
-    "load": "model",
+    "CorrelationFilter": "evaluation",
+    "cross_validate": "evaluation",
+    "effect_curves": "evaluation",
+    "evaluate": "evaluation",
+    "explore": "evaluation",
+    "fit_and_score": "evaluation",
+    "permutation_importance": "evaluation",
+    "Cosine": "training.schedules",
+    "Linear": "training.schedules",
+    "OneCycle": "training.schedules",
+    "Plateau": "training.schedules",
+    "Huber": "training.losses",
+    "Quantile": "training.losses",
+    "Epoch": "training.history",
 }
 _SUBPACKAGES = ("plot", "report")
 

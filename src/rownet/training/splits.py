@@ -1,6 +1,7 @@
 """The one place where rows are split, so that groups and time govern every split alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Splitter:
         groups = None if self.groups is None else self.groups[rows]
         return Splitter(self.strata[rows], groups, None if self.times is None else self.times[rows])
 
-    @property
+    @cached_property
     def n_units(self) -> int:
         """How many pieces the rows can be split into: instants, groups or rows."""
         units = self._starts() if self.times is not None else self.groups

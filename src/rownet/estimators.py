@@ -1,0 +1,132 @@
+"""The scikit-learn face: NetClassifier and NetRegressor, and what they share with PyTorch's."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from rownet.atomic import PathLike
+from rownet.features.targets import Targets
+from rownet.model import Model
+from rownet.tables.frames import as_table
+from rownet.tables.table import Array
+from rownet.training.fitting import Examples, fit
+from rownet.training.history import History
+from rownet.training.learner import Backend
+from rownet.training.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Hands its settings and rows to training, and its questions to the model that comes back."""
+
+    warm_start: bool
+    model_: Model
+    history_: History
+
+    def _backend(self) -> Backend:
+        from rownet.training.compiled import CompiledBackend  # JAX is needed only to fit
+
+        return CompiledBackend()
+
+    def _options(self) -> dict[str, Any]:
+        return dict(self.get_params(deep=False))
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on X: a pandas, Polars, Arrow or NumPy table, with text, dates and blanks.
+
+        `groups` keeps each group's rows on one side of every inner split, and `times` validates
+        on rows later than those trained on. X_val and y_val replace the inner splits.
+        After Ctrl-C the estimator holds the best weights so far, and the interrupt goes on up.
+        """
+        targets, table = Targets.of(y, classify=is_classifier(self)), as_table(X)
+        examples = Examples(table, targets, sample_weight, groups, times, X_val, y_val)
+        previous = getattr(self, "model_", None) if self.warm_start else None
+        fitted = fit(self._backend(), self._options(), examples, previous)
+        self.history_ = self.history_.followed_by(fitted.history) if previous else fitted.history
+        self.model_, self.settings_ = fitted.model, fitted.settings
+        self.n_features_in_ = len(fitted.model.encoder.roles)
+        vars(self).pop("feature_names_in_", None)
+        if table.named:
+            self.feature_names_in_ = np.array(list(table.columns), dtype=object)
+        if fitted.interrupted:
+            raise KeyboardInterrupt
+        return self
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def predict(self, X: Any) -> Array:
+        """One label or value for each row: [rows], or [rows, targets]."""
+        return self._fitted().predict(X)
+
+    def summary(self) -> str:
+        """The layers, their shapes and their parameter counts."""
+        return self._fitted().summary()
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file, for `rownet.load`."""
+        self._fitted().save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels or, for several labels, their positions."""
+        model = self._fitted()
+        return np.arange(len(model.target_names)) if model.task == "multilabel" else model.classes
+
+    def predict_proba(self, X: Any) -> Array:
+        """[rows, classes] in the order of `classes_`, or [rows, labels]."""
+        return self._fitted().predict_proba(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
+        """Lower and upper bounds that should hold the share `coverage` of true values."""
+        return self._fitted().predict_interval(X, coverage)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetClassifier(Classifier, ClassOptions, TrainingOptions, NetworkOptions):
+    """A neural network for two classes, many classes or several labels.
+
+    The preset fills in each setting left at None; after fitting, `settings_` shows the result.
+    `rownet.training.options` describes every setting.
+    """
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetRegressor(Regressor, RegressionOptions, TrainingOptions, NetworkOptions):
+    """A neural network for one quantity or several.
+
+    The preset fills in each setting left at None; after fitting, `settings_` shows the result.
+    `rownet.training.options` describes every setting.
+    """

@@ -1,0 +1,104 @@
+"""What a model asks of its members, and the built-in network as one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rownet.features.inputs import Inputs
+from rownet.network.forward import Architecture, forward
+from rownet.network.start import is_trained, linear_layers
+from rownet.tables.table import Array
+
+ROWS_PER_PASS = 512
+"""More rows at once would spill a layer's outputs from the processor's cache."""
+
+
+class Layer(NamedTuple):
+    name: str
+    n_inputs: int
+    n_outputs: int
+    n_parameters: int
+    activation: str = "none"
+    batch_norm: bool = False
+    dropout: float = 0.0
+
+
+class Member(Protocol):
+    @property
+    def tensors(self) -> Mapping[str, Array]:
+        """Everything that the member has learned."""
+
+    def outputs(self, inputs: Inputs) -> Array:
+        """Logits, or scaled targets: [rows, outputs]."""
+
+    def layers(self) -> list[Layer]: ...
+
+    def as_json(self) -> dict[str, Any]:
+        """Its "kind", and whatever else rebuilds it from its tensors."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The built-in network, run on NumPy."""
+
+    architecture: Architecture
+    tensors: Mapping[str, Array]
+
+    def outputs(self, inputs: Inputs) -> Array:
+        starts = range(0, len(inputs.direct), ROWS_PER_PASS)
+        pieces = (inputs.take(slice(start, start + ROWS_PER_PASS)) for start in starts)
+        return np.concat([forward(np, self.architecture, self.tensors, p) for p in pieces], axis=-2)
+
+    def layers(self) -> list[Layer]:
+        shape, layers = self.architecture, []
+        if "numbers.mix" in self.tensors:
+            n_numbers, n_mixes, _ = self.tensors["numbers.mix"].shape
+            size = self._size("numbers")
+            layers.append(Layer("number embedding", n_numbers, n_numbers * (n_mixes + 1), size))
+        if "levels.table" in self.tensors:
+            n_levels, width = self.tensors["levels.table"].shape
+            layers.append(Layer("level embedding", n_levels, width, n_levels * width))
+        for at, name in enumerate(linear_layers(shape)):
+            n_inputs, n_outputs = self.tensors[f"{name}.weight"].shape
+            size = self._size(name) + self._size(f"norm{at}") + (at == 0) * self._size("direct")
+            if name == "output":
+                layers.append(Layer(name, n_inputs, n_outputs, size))
+            else:
+                parts = shape.activation[at], shape.batch_norm[at], shape.dropout[at]
+                layers.append(Layer(f"hidden {at + 1}", n_inputs, n_outputs, size, *parts))
+        return layers
+
+    def _size(self, layer: str) -> int:
+        names = (name for name in self.tensors if name.startswith(f"{layer}.") and is_trained(name))
+        return sum(self.tensors[name].size for name in names)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"kind": "network", "architecture": asdict(self.architecture)}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any], tensors: Mapping[str, Array]) -> "Network":
+        parts = {name: tuple(part) for name, part in saved["architecture"].items()}
+        return cls(Architecture(**parts), tensors)
+
+
+def stacked(members: Sequence[Member], shares: Array) -> list[tuple[Member, Array]]:
+    """Join networks of one shape along a leading axis, so that a few rows cost one pass."""
+    alike: dict[object, list[int]] = {}
+    for at, member in enumerate(members):
+        key: object = at
+        if isinstance(member, Network):
+            shapes = frozenset((name, tensor.shape) for name, tensor in member.tensors.items())
+            key = member.architecture.activation, shapes
+        alike.setdefault(key, []).append(at)
+    stacks = []
+    for positions in alike.values():
+        first = members[positions[0]]
+        if isinstance(first, Network) and len(positions) > 1:
+            tensors = {
+                n: np.stack([members[at].tensors[n] for at in positions]) for n in first.tensors
+            }
+            first = Network(first.architecture, tensors)
+        stacks.append((first, shares[positions]))
+    return stacks

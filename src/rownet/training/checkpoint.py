@@ -1,0 +1,105 @@
+"""Keep each member's progress on disk, so that a killed run ends with the same model."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rownet.atomic import PathLike
+from rownet.errors import RownetError
+from rownet.model.archive import digest, read_archive, write_archive
+from rownet.training.dataset import Dataset
+from rownet.training.history import Record
+from rownet.training.learner import Job, Learner, Tensors
+from rownet.training.schedules import Pace
+from rownet.training.settings import RUNNING, Settings
+
+TRAINING_PER_SAVING = 4
+"""Epochs go unsaved where saving them all would take over a fifth of the run."""
+
+
+@dataclass
+class Standing:
+    """Where a run stands between two epochs."""
+
+    pace: Pace
+    epoch: int = 0
+    step: int = 0
+    best_epoch: int = 0
+    best_cost: float | None = None
+    finished: bool = False
+    history: list[Record] = field(default_factory=list)
+
+
+@dataclass
+class Checkpoint:
+    """A folder with one file for each member, and one that says which run they belong to."""
+
+    folder: Path
+    _next_save: dict[int, float] = field(default_factory=dict)
+
+    @classmethod
+    def open(
+        cls, path: PathLike, dataset: Dataset, settings: Settings, network: str
+    ) -> "Checkpoint":
+        folder = Path(path)
+        if folder.is_file():
+            raise RownetError(f"checkpoint={str(path)!r} is a file. Name a folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        shown = {key: value for key, value in settings.as_dict().items() if key not in RUNNING}
+        run = {"data": _fingerprint(dataset), "network": network, **shown}
+        if (folder / "run").exists():
+            saved, _ = read_archive(folder / "run", "checkpoint")
+            if changed := [name for name, value in run.items() if saved.get(name) != value]:
+                other = "data" if "data" in changed else f"settings ({', '.join(changed)})"
+                raise RownetError(
+                    f"The checkpoint in {path} is from a run with other {other}. "
+                    "Delete that folder, or name another."
+                )
+        else:
+            for stale in folder.glob("member*.checkpoint"):
+                stale.unlink()
+            write_archive(folder / "run", "checkpoint", run, {})
+        return cls(folder)
+
+    def _path(self, job: Job) -> Path:
+        return self.folder / f"member{job.index}.checkpoint"
+
+    def read(self, job: Job) -> tuple[Standing, Tensors, Tensors] | None:
+        """The standing, the learner's state and the best weights, if any were saved."""
+        if not self._path(job).exists():
+            return None
+        saved, folders = read_archive(self._path(job), "checkpoint")
+        if saved.pop("job") != _identity(job):
+            return None  # a search drew other settings for this place
+        pace = Pace(job.settings.schedule, **saved.pop("pace"))
+        return Standing(pace, **saved), folders["state"], folders["best"]
+
+    def write(
+        self, job: Job, standing: Standing, learner: Learner, best: Tensors, last: bool
+    ) -> None:
+        began = time.monotonic()
+        if not last and began < self._next_save.get(job.index, 0):
+            return
+        pace = {name: value for name, value in vars(standing.pace).items() if name != "schedule"}
+        description = vars(standing) | {"pace": pace, "job": _identity(job)}
+        folders = {"state": learner.state(), "best": best}
+        write_archive(self._path(job), "checkpoint", description, folders)
+        now = time.monotonic()
+        self._next_save[job.index] = now + TRAINING_PER_SAVING * (now - began)
+
+
+def _identity(job: Job) -> str:
+    shown = {key: value for key, value in job.settings.as_dict().items() if key not in RUNNING}
+    return digest(json.dumps(shown), {"validation": job.validation})
+
+
+def _fingerprint(dataset: Dataset) -> str:
+    tensors: dict[str, Any] = {
+        **dataset.inputs._asdict(),
+        **vars(dataset.splitter),
+        "targets": dataset.targets.values,
+        "weights": dataset.sample_weights,
+    }
+    return digest("", {name: each for name, each in tensors.items() if each is not None})

@@ -1,0 +1,78 @@
+"""Gather the rows of each stretch into buffers of one fixed shape."""
+
+import math
+
+import numpy as np
+
+from rownet.features.inputs import Inputs
+from rownet.network.start import Widths
+from rownet.tables.table import Array
+from rownet.training.compiled.padding import round_up
+from rownet.training.compiled.step import Batches
+from rownet.training.dataset import Dataset
+from rownet.training.learner import NO_ROW, Job, Stretch
+from rownet.training.target_means import TargetMeans
+
+BUFFER_CELLS = 500_000
+"""Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
+PRODUCTS_PER_CALL = 2e9
+MOST_STEPS = 512
+ALIGNMENT = 64
+"""JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
+
+
+class Feed:
+    def __init__(
+        self, dataset: Dataset, job: Job, means: TargetMeans | None, widths: Widths, n_weights: int
+    ) -> None:
+        self.dataset, self.means = dataset, means
+        size = job.settings.batch_size
+        if size == "full" or size > len(job.train):
+            size = round_up(len(job.train), 64, steps_per_doubling=2)
+        cells = size * (widths.numbers + widths.direct + widths.level_columns + 2)
+        products = size * 2 ** n_weights.bit_length()
+        self.n_steps = int(
+            max(1, min(MOST_STEPS, BUFFER_CELLS / cells, PRODUCTS_PER_CALL / products))
+        )
+        shape = (self.n_steps, size)
+        self.buffers = Batches(
+            Inputs(
+                numbers=_buffer((*shape, widths.numbers), np.float32),
+                direct=_buffer((*shape, widths.direct), np.float32),
+                levels=_buffer((*shape, widths.level_columns), np.int32),
+                keys=None,  # their means go into `direct`
+            ),
+            goals=_buffer((*shape, *dataset.goals.shape[1:]), dataset.goals.dtype.type),
+            weights=_buffer(shape, np.float32),
+            rates=_buffer(shape[:1], np.float32),
+        )
+        self.buffers.weights[:] = -1
+
+    def gather(self, stretch: Stretch) -> tuple[Batches, Array]:
+        """The buffers, and the span of steps that they hold."""
+        n_steps, size = stretch.batches.shape
+        source, buffers = self.dataset.inputs, self.buffers
+        # Padding repeats a row of its batch, so that its loss is as finite as that row's.
+        padded = stretch.batches == NO_ROW
+        rows = np.where(padded, stretch.batches[:, :1], stretch.batches)
+
+        def put(buffer: Array, values: Array, start: int = 0) -> None:
+            buffer[:n_steps, :size, start : start + values.shape[-1]] = values
+
+        for buffer, part in zip(buffers.inputs[:3], source[:3], strict=True):
+            if part.shape[1]:
+                put(buffer, part.take(rows, axis=0))
+        if self.means and n_steps:
+            means = self.means.for_training(rows, source.keys.take(rows, axis=0))
+            put(buffers.inputs.direct, means, start=source.direct.shape[1])
+        buffers.goals[:n_steps, :size] = self.dataset.goals.take(rows, axis=0)
+        buffers.weights[:n_steps, :size] = np.where(padded, -1, self.dataset.weights[rows])
+        buffers.rates[:n_steps] = stretch.rates
+        return buffers, np.array([stretch.first_step, n_steps], np.int32)
+
+
+def _buffer(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,136 @@
+"""One built-in network in training, and the back end that steps it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from rownet.features.inputs import Inputs
+from rownet.features.planning import Style
+from rownet.model import Network
+from rownet.network.start import Widths, linear_layers, start_parameters
+from rownet.tables.table import Array
+from rownet.training.compiled.devices import find_device, place
+from rownet.training.compiled.feed import Feed
+from rownet.training.compiled.padding import Padding
+from rownet.training.compiled.programs import program
+from rownet.training.compiled.step import Blueprint, Knobs, State, first_state, row_losses
+from rownet.training.dataset import Dataset
+from rownet.training.learner import Job, Stretch, Tensors
+from rownet.training.losses import Loss
+from rownet.training.settings import Settings
+from rownet.training.target_means import fit_target_means
+
+STARTING = 0
+
+
+class CompiledLearner:
+    def __init__(self, dataset: Dataset, job: Job) -> None:
+        settings, inputs, rng = job.settings, dataset.inputs, job.rng(STARTING)
+        self.architecture = architecture = settings.architecture
+        seed = int(rng.integers(2**32))
+        means = fit_target_means(dataset, job, seed) if inputs.keys.shape[1] else None
+        self.fixed = {"keys.means": means.table} if means else {}
+        widths = Widths(
+            numbers=inputs.numbers.shape[1],
+            direct=inputs.direct.shape[1]
+            + (inputs.keys.shape[1] * means.table.shape[1] if means else 0),
+            level_columns=inputs.levels.shape[1],
+            levels=dataset.encoder.n_levels,
+            outputs=dataset.targets.n_outputs,
+        )
+        tensors = start_parameters(architecture, widths, rng, settings.frequency)
+        if not settings.textbook:
+            tensors["output.bias"] = _prior_outputs(dataset, job.train)
+        self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0])
+        self.blueprint = Blueprint(
+            replace(architecture, dropout=tuple(float(each > 0) for each in settings.dropout)),
+            settings.loss,
+            settings.optimizer,
+            settings.textbook,
+            l1=settings.l1 > 0,
+        )
+        self.device = find_device(settings.device)
+        state = self._first_state(self.padding.add(job.start.tensors if job.start else tensors))
+        constants = settings.momentum, settings.weight_decay, settings.l1, settings.dropout
+        knobs = Knobs(*(np.array(each, np.float32) for each in constants), seed=np.uint32(seed))
+        self.now, self.knobs = jax.device_put((state, knobs), self.device)
+        n_weights = sum(each.size for each in tensors.values())
+        self.feed = Feed(dataset, job, means, self.padding.widths, n_weights)
+        self.steps_per_stretch = self.feed.n_steps
+        self.smallest_batch = 2 if any(settings.batch_norm) else 1
+        self.program: Callable[..., Any] | None = None
+        self._own_loss = jax.jit(partial(row_losses, settings.loss))
+
+    def _first_state(self, tensors: Tensors) -> State:
+        if not isinstance(self.blueprint.optimizer, str):
+            return first_state(self.blueprint, tensors)
+        # The named optimisers start from zeros, and JAX would compile a program for each shape.
+        shapes = jax.eval_shape(partial(first_state, self.blueprint), tensors)
+        zeros: State = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        zeros.parameters.update({name: tensors[name] for name in zeros.parameters})
+        zeros.statistics.update({name: tensors[name] for name in zeros.statistics})
+        return zeros
+
+    def outputs(self, inputs: Inputs) -> Array:
+        return self.member(self.weights()).outputs(inputs)
+
+    def row_losses(self, outputs: Array, goals: Array) -> Array:
+        loss = self.blueprint.loss
+        if isinstance(loss, Loss):
+            return np.asarray(loss.rows(np, outputs.astype(np.float64), goals))
+        return np.asarray(self._own_loss(outputs, goals))
+
+    def weights(self) -> Tensors:
+        return self.padding.remove(jax.device_get(self.now.parameters | self.now.statistics))
+
+    def member(self, weights: Tensors) -> Network:
+        return Network(self.architecture, {**weights, **self.fixed})
+
+    def state(self) -> Tensors:
+        return {str(at): np.asarray(leaf) for at, leaf in enumerate(jax.tree.leaves(self.now))}
+
+    def restore(self, state: Tensors) -> None:
+        leaves = [state[str(at)] for at in range(len(state))]
+        self.now = jax.device_put(jax.tree.structure(self.now).unflatten(leaves), self.device)
+
+
+class CompiledBackend:
+    def style(self, settings: Settings) -> Style:
+        return "plain" if settings.textbook else "rich"
+
+    def place(self, dataset: Dataset, settings: Settings) -> tuple[str, int]:
+        return place(dataset, settings)
+
+    def learner(self, dataset: Dataset, job: Job) -> CompiledLearner:
+        return CompiledLearner(dataset, job)
+
+    def advance(self, learners: Sequence[Any], stretches: Sequence[Stretch]) -> list[float]:
+        arguments = [
+            (each.now, each.knobs, *each.feed.gather(stretch))
+            for each, stretch in zip(learners, stretches, strict=True)
+        ]
+        first = learners[0]
+        first.program = first.program or program(first.blueprint, arguments, first.device)
+        losses = []
+        for learner, (state, loss) in zip(learners, first.program(arguments), strict=True):
+            learner.now = state
+            losses.append(float(loss))
+        return losses
+
+    def __repr__(self) -> str:
+        return "built-in"
+
+
+def _prior_outputs(dataset: Dataset, rows: Array) -> Array:
+    """The outputs of a model that knows only how common each class is."""
+    goals, weights = dataset.goals[rows], dataset.weights[rows]
+    if dataset.head.task == "regression":
+        return np.zeros(goals.shape[1], np.float32)
+    if goals.ndim == 1:
+        counts = np.bincount(goals, weights, dataset.targets.n_outputs) + 0.5
+        return np.asarray(np.log(counts / counts.mean()), np.float32)
+    return np.asarray(np.log((weights @ goals + 0.5) / (weights @ (1 - goals) + 0.5)), np.float32)

@@ -1,0 +1,79 @@
+"""Optimisers, chained from Optax's parts with PyTorch's constants."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from rownet.errors import RownetError
+
+ADAM_RATE_IN_MUON = 0.2
+"""Muon steps the hidden layers' weights; Adam steps the rest, at this share of the rate."""
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+NEWTON_SCHULZ_STEPS = 5
+
+
+def transformation(
+    optimizer: Any, textbook: bool, rate: Any, momentum: Any, decay: Any
+) -> optax.GradientTransformation:
+    """The constants may be traced, so that one compiled program serves all their values."""
+    penalty = optax.add_decayed_weights(decay, mask=None if textbook else _decayed)
+    descend = optax.scale(-rate)
+    adam = optax.scale_by_adam(momentum, 0.999 if textbook else 0.95)
+    match optimizer:
+        case "sgd":
+            parts = [penalty, optax.trace(momentum), descend]
+        case "adagrad":
+            parts = [penalty, optax.scale_by_rss(0.0, eps=1e-20), descend]
+        case "adadelta":
+            parts = [penalty, optax.scale_by_adadelta(0.9, 1e-6), descend]
+        case "rmsprop":
+            rms = optax.scale_by_rms(0.99, 1e-8, eps_in_sqrt=False)
+            parts = [penalty, rms, optax.trace(momentum), descend]
+        case "adam":
+            parts = [penalty, adam, descend]
+        case "adamw":
+            parts = [adam, penalty, descend]
+        case "muon":
+            muon = optax.chain(optax.trace(momentum, nesterov=True), _orthogonalise(), penalty)
+            others = optax.chain(
+                optax.scale_by_adam(0.9, 0.95), penalty, optax.scale(ADAM_RATE_IN_MUON)
+            )
+            parts = [optax.partition({True: muon, False: others}, _in_hidden_layers), descend]
+        case optax.GradientTransformation():
+            parts = [penalty, optimizer, optax.scale(rate)]
+        case _ if callable(optimizer):
+            parts = [penalty, optimizer(rate)]
+        case _:
+            raise RownetError(
+                f"optimizer must be a name or an Optax transformation, not {optimizer!r}."
+            )
+    return optax.chain(*parts)
+
+
+def _in_hidden_layers(parameters: dict[str, Any]) -> dict[str, bool]:
+    return {name: name.startswith("layer") and name.endswith("weight") for name in parameters}
+
+
+def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
+    return {name: not name.endswith(("bias", "gain", "frequency", "phase")) for name in parameters}
+
+
+def _orthogonalise() -> optax.GradientTransformation:
+    """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
+
+    def orthogonal(update: jax.Array, _: Any) -> jax.Array:
+        fan_in, fan_out = update.shape
+        x = update.T if fan_in > fan_out else update
+        x = x / (jnp.linalg.norm(x) + 1e-7)
+
+        def iterate(_: int, x: jax.Array) -> jax.Array:
+            a, b, c = NEWTON_SCHULZ
+            gram = x @ x.T
+            return a * x + (b * gram + c * (gram @ gram)) @ x
+
+        x = jax.lax.fori_loop(0, NEWTON_SCHULZ_STEPS, iterate, x)
+        return jnp.asarray(x.T if fan_in > fan_out else x * (fan_out / fan_in) ** 0.5)
+
+    return optax.stateless_with_tree_map(orthogonal)

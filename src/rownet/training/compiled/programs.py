@@ -1,0 +1,47 @@
+"""A bounded cache of compiled programs, shared by every member, fold and fit in the process."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from rownet.training.compiled.step import Blueprint, run_steps
+
+MOST_PROGRAMS = 64
+"""Each holds about 4 MB and 90 memory mappings, of which Linux allows a process 65,530."""
+
+_compiling = threading.Lock()
+
+
+def program(blueprint: Blueprint, arguments: Sequence[Any], device: Any) -> Callable[..., Any]:
+    """`run_steps` for learners with these arguments: takes and returns a list, one for each."""
+    leaves, structure = jax.tree.flatten(list(arguments))
+    shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
+    with _compiling:  # members that start together wait for one program, not one each
+        return _compile(blueprint, structure, shapes, device)
+
+
+def n_compiled() -> int:
+    """How many training programs this process has compiled."""
+    return _compile.cache_info().misses
+
+
+@lru_cache(maxsize=MOST_PROGRAMS)
+def _compile(blueprint: Blueprint, structure: Any, shapes: Any, device: Any) -> Callable[..., Any]:
+    on_device = jax.sharding.SingleDeviceSharding(device)
+    arguments = structure.unflatten(
+        jax.ShapeDtypeStruct(*each, sharding=on_device) for each in shapes
+    )
+    train_together = partial(_train_together, blueprint)
+    return jax.jit(train_together).lower(arguments).compile()
+
+
+def _train_together(blueprint: Blueprint, arguments: list[Any]) -> list[Any]:
+    if len(arguments) == 1:
+        return [run_steps(blueprint, *arguments[0])]
+    stacked = jax.tree.map(lambda *parts: jnp.stack(parts), *arguments)
+    results = jax.vmap(partial(run_steps, blueprint))(*stacked)
+    return [jax.tree.map(lambda part, at=at: part[at], results) for at in range(len(arguments))]

@@ -1,0 +1,158 @@
+"""The program that is compiled: some training steps in a loop."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from rownet.features.inputs import Inputs, Tensor
+from rownet.network.forward import Architecture, Parameters, Predicting, forward
+from rownet.network.start import is_trained
+from rownet.training.compiled.optimizers import transformation
+from rownet.training.losses import Loss
+from rownet.training.settings import LossFunction
+
+NORM_MOMENTUM = 0.1
+LEVEL_DROPOUT = 0.1
+
+
+class Blueprint(NamedTuple):
+    """All that a program depends on, beside the shapes of its arguments."""
+
+    architecture: Architecture
+    """With dropout as 0 or 1: whether a layer has any."""
+    loss: Loss | LossFunction
+    optimizer: Any
+    textbook: bool
+    l1: bool
+
+
+class Knobs(NamedTuple):
+    """Values that a program takes at run time, so that changing one compiles nothing."""
+
+    momentum: Tensor
+    weight_decay: Tensor
+    l1: Tensor
+    dropout: Tensor
+    seed: Tensor
+
+
+class Batches(NamedTuple):
+    """The rows of some steps, gathered on the host. Each array is [steps, batch, ...].
+
+    So no program depends on the number of rows in a table.
+    """
+
+    inputs: Inputs
+    goals: Tensor
+    weights: Tensor
+    """Negative where a batch is padded."""
+    rates: Tensor
+    """[steps]."""
+
+
+class State(NamedTuple):
+    parameters: dict[str, Tensor]
+    statistics: dict[str, Tensor]
+    optimizer: Any
+
+
+def first_state(blueprint: Blueprint, tensors: Parameters) -> State:
+    parameters = {name: each for name, each in tensors.items() if is_trained(name)}
+    statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
+    optimizer = transformation(blueprint.optimizer, blueprint.textbook, 1.0, 0.0, 0.0)
+    return State(parameters, statistics, optimizer.init(parameters))
+
+
+def run_steps(
+    blueprint: Blueprint, state: State, knobs: Knobs, batches: Batches, span: Tensor
+) -> tuple[State, Tensor]:
+    """span: the steps taken before and the steps to take. Also returns the summed loss."""
+
+    def step(at: Tensor, carried: tuple[State, Tensor]) -> tuple[State, Tensor]:
+        batch = jax.tree.map(lambda part: part[at], batches)
+        seed = knobs.seed + (span[0] + at).astype(jnp.uint32)
+        state, loss = _step(blueprint, carried[0], knobs, batch, seed)
+        return state, carried[1] + loss
+
+    return jax.lax.fori_loop(0, span[1], step, (state, jnp.float32(0)))  # type: ignore[no-any-return]
+
+
+def row_losses(loss: Loss | LossFunction, outputs: Tensor, goals: Tensor) -> Tensor:
+    if isinstance(loss, Loss):
+        return loss.rows(jnp, outputs, goals)
+    targets = goals if goals.ndim == 2 else jax.nn.one_hot(goals, outputs.shape[1], dtype="float32")
+    # Row by row, so that a function may return a mean and rows can still be weighted.
+    return jax.vmap(lambda output, target: jnp.mean(loss(output[None], target[None])))(
+        outputs, targets
+    )
+
+
+def _step(
+    blueprint: Blueprint, state: State, knobs: Knobs, batch: Batches, seed: Tensor
+) -> tuple[State, Tensor]:
+    present = (batch.weights >= 0).astype(jnp.float32)
+    n_rows = present.sum()
+
+    def mean_loss(parameters: Parameters) -> tuple[Tensor, dict[str, Tensor]]:
+        mode = _Training(blueprint, knobs, seed, present[:, None], n_rows)
+        tensors = {**parameters, **state.statistics}
+        outputs = forward(jnp, blueprint.architecture, tensors, batch.inputs, mode)
+        losses = row_losses(blueprint.loss, outputs, batch.goals)
+        return jnp.sum(losses * (batch.weights * present / n_rows)), mode.statistics
+
+    (loss, statistics), gradients = jax.value_and_grad(mean_loss, has_aux=True)(state.parameters)
+    if blueprint.l1:
+        for name in filter(lambda name: name.endswith("weight"), gradients):
+            gradients[name] += knobs.l1 * jnp.sign(state.parameters[name])
+    optimizer = transformation(
+        blueprint.optimizer, blueprint.textbook, batch.rates, knobs.momentum, knobs.weight_decay
+    )
+    updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
+    parameters = optax.apply_updates(state.parameters, updates)
+    return State(parameters, statistics, memory), loss * n_rows
+
+
+@dataclass
+class _Training(Predicting):
+    blueprint: Blueprint
+    knobs: Knobs
+    seed: Tensor
+    present: Tensor
+    """[batch, 1]: 0 for padding."""
+    n_rows: Tensor
+    statistics: dict[str, Tensor] = field(default_factory=dict)
+    """The running means and variances after this batch."""
+
+    def drop_levels(self, levels: Tensor) -> Tensor:
+        """Some look-ups go to the unknown level, which is how that one is trained."""
+        return levels * (self._uniform(levels.shape, stream=0) >= LEVEL_DROPOUT)
+
+    def drop_units(self, h: Tensor, layer: int) -> Tensor:
+        if not self.blueprint.architecture.dropout[layer]:
+            return h
+        share = self.knobs.dropout[layer]
+        return jnp.where(
+            self._uniform(h.shape, stream=layer + 1) >= share, h * (1 / (1 - share)), 0
+        )
+
+    def moments(self, parameters: Parameters, h: Tensor, layer: int) -> tuple[Tensor, Tensor]:
+        mean = jnp.sum(h * self.present, axis=0) / self.n_rows
+        squares = jnp.sum(jnp.square(h - mean) * self.present, axis=0)
+        unbiased = squares / jnp.maximum(self.n_rows - 1, 1)
+        for name, value in {f"norm{layer}.mean": mean, f"norm{layer}.variance": unbiased}.items():
+            self.statistics[name] = parameters[name] + NORM_MOMENTUM * (value - parameters[name])
+        return mean, squares / self.n_rows
+
+    def _uniform(self, shape: tuple[int, int], stream: int) -> Tensor:
+        """From an integer hash: jax.random would cost more than the rest of the step."""
+        cells = jnp.arange(shape[0] * shape[1], dtype=jnp.uint32).reshape(shape)
+        start = _mix(self.seed * jnp.uint32(64) + jnp.uint32(stream))
+        return (_mix(cells * jnp.uint32(0x9E3779B1) + start) >> 8).astype(jnp.float32) * 2.0**-24
+
+
+def _mix(bits: Tensor) -> Tensor:
+    bits = (bits ^ (bits >> 16)) * jnp.uint32(0x7FEB352D)
+    return (bits ^ (bits >> 15)) * jnp.uint32(0x846CA68B)

@@ -1,0 +1,79 @@
+"""Run members' jobs side by side: in threads, or on a cluster through joblib."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import groupby
+
+from rownet.training.checkpoint import Checkpoint
+from rownet.training.dataset import Dataset
+from rownet.training.learner import Backend, Job
+from rownet.training.loop import Trained, train
+from rownet.training.watch import Watch
+
+TIME_FOR_TRAINING = 0.97
+"""The rest of a time limit is for scoring and blending."""
+
+
+@dataclass(frozen=True)
+class Crew:
+    backend: Backend
+    dataset: Dataset
+    watch: Watch
+    checkpoint: Checkpoint | None
+    together: int
+    """How many members one call of the back end steps."""
+
+    @property
+    def n_threads(self) -> int:
+        return self.watch.settings.n_jobs if self.together == 1 else 1
+
+    def run(self, jobs: Sequence[Job], share_of_time: float = 1.0) -> list[Trained]:
+        """Train the jobs, in order. Those that find the time gone or the fit stopped are left out.
+
+        They may use `share_of_time` of the time that is left.
+        """
+        teams = self._teams(jobs)
+        kept_back = self.watch.seconds_left * (1 - share_of_time * TIME_FOR_TRAINING)
+        n_threads = min(self.n_threads, len(teams))
+
+        def run_team(position: int) -> list[Trained]:
+            seconds = math.inf if math.isinf(kept_back) else self.watch.seconds_left - kept_back
+            if position and (seconds <= 0 or self.watch.stopping):
+                return []
+            seconds /= math.ceil((len(teams) - position) / n_threads)
+            try:
+                return train(
+                    self.backend,
+                    self.dataset,
+                    teams[position],
+                    self.watch,
+                    seconds,
+                    self.checkpoint,
+                )
+            except KeyboardInterrupt:
+                self.watch.interrupted = True
+                return []
+            except BaseException:
+                self.watch.failed = True
+                raise
+
+        if n_threads == 1:
+            return [each for position in range(len(teams)) for each in run_team(position)]
+        with ThreadPoolExecutor(n_threads, "rownet") as pool:
+            futures = [pool.submit(run_team, position) for position in range(len(teams))]
+            try:
+                wait(futures)
+            except KeyboardInterrupt:
+                self.watch.interrupted = True
+        return [each for future in futures for each in future.result()]
+
+    def _teams(self, jobs: Sequence[Job]) -> list[list[Job]]:
+        """Neighbours whose programs are the same may step together."""
+        teams = []
+        for _, alike in groupby(jobs, lambda job: job.settings.program_key):
+            members = list(alike)
+            starts = range(0, len(members), self.together)
+            teams += [members[start : start + self.together] for start in starts]
+        return teams

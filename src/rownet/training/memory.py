@@ -1,0 +1,52 @@
+"""Refuse a fit that cannot fit in memory, before it takes any."""
+
+import os
+import sys
+from pathlib import Path
+
+from rownet.errors import RownetError
+from rownet.features.encoder import Encoder
+from rownet.features.targets import Targets
+from rownet.network.start import N_MIXES, N_WAVES
+from rownet.training.settings import Settings
+
+BYTES_PER_VALUE = 4
+COPIES_OF_WEIGHTS = 8
+"""The weights, their gradients, the optimiser's memory and the best weights, before and after."""
+COPIES_OF_UNITS = 4
+
+
+def require_memory(encoder: Encoder, targets: Targets, settings: Settings) -> None:
+    plan, n_rows = encoder.plan, len(targets)
+    parts = ("scale", "skewed", "flagged", "hot_code", "level_column", "key_column")
+    n_inputs = sum(len(plan[name]) for name in parts)
+    sizes = (n_inputs + N_MIXES * len(plan["embedded"]), *settings.hidden, targets.n_outputs)
+    n_weights = sum(fan_in * fan_out for fan_in, fan_out in zip(sizes, sizes[1:], strict=False))
+    batch = n_rows if settings.batch_size == "full" else min(n_rows, settings.batch_size)
+    n_units = batch * (sum(sizes) + N_WAVES * len(plan["embedded"]))
+    at_once = min(settings.n_jobs, settings.n_members)
+    needs = {
+        "fewer rows or columns": n_rows * (n_inputs + 2 * targets.n_outputs),
+        "narrower hidden layers": n_weights * (COPIES_OF_WEIGHTS * at_once + settings.n_members),
+        "a smaller batch_size": n_units * COPIES_OF_UNITS * at_once,
+    }
+    needed, limit = BYTES_PER_VALUE * sum(needs.values()), memory_limit()
+    if needed > limit:
+        raise RownetError(
+            f"This fit would need about {needed / 1e9:,.1f} GB of memory, and there is "
+            f"{limit / 1e9:,.1f} GB. Use {max(needs, key=needs.__getitem__)}."
+        )
+
+
+def memory_limit() -> float:
+    """The machine's memory, or less if the process or its container is capped."""
+    if sys.platform == "win32":
+        return float("inf")
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (cap := container.read_text().strip()).isdecimal():
+        limits.append(int(cap))
+    return min(limit for limit in limits if limit > 0)

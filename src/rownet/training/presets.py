@@ -1,0 +1,183 @@
+"""Presets: what each setting is when the user leaves it unset."""
+
+import math
+import secrets
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import joblib
+
+from rownet.errors import RownetError
+from rownet.features.targets import Task
+from rownet.training.losses import CrossEntropy, Squared
+from rownet.training.schedules import Constant, Linear, Plateau
+from rownet.training.settings import Settings
+
+PER_LAYER = ("activation", "dropout", "batch_norm")
+WANTS_EVERY_EPOCH = ("max_epochs", "patience", "metrics", "callbacks", "monitor")
+
+# PyTorch's learning rate, momentum and weight decay for each optimiser. Muon's rate is rownet's.
+TEXTBOOK_OPTIMIZERS = {
+    "sgd": (1e-3, 0.0, 0.0),
+    "adagrad": (1e-2, 0.0, 0.0),
+    "adadelta": (1.0, 0.0, 0.0),
+    "rmsprop": (1e-2, 0.0, 0.0),
+    "adam": (1e-3, 0.9, 0.0),
+    "adamw": (1e-3, 0.9, 1e-2),
+    "muon": (2e-2, 0.95, 0.0),
+}
+RECIPE_OPTIMIZERS = TEXTBOOK_OPTIMIZERS | {
+    "adam": (6e-3, 0.9, 0.0),
+    "adamw": (6e-3, 0.9, 0.05),
+    "muon": (3e-2, 0.95, 0.05),
+}
+OWN_OPTIMIZER = (1e-3, 0.0, 0.0)
+
+
+class Shape(NamedTuple):
+    """All that a preset knows of a table."""
+
+    task: Task
+    n_rows: int
+    n_columns: int
+    has_own_validation: bool = False
+
+
+def resolve(given: Mapping[str, Any], shape: Shape) -> Settings:
+    """Fill in checked options from their preset, and refuse combinations that cannot work."""
+    preset = given.get("preset", "default")
+    values = _shared(shape) | (_plain(given) if preset == "plain" else _recipe(given, shape))
+    values |= given
+    for name in PER_LAYER:
+        values[name] = _per_layer(name, values[name], len(values["hidden"]))
+    values["n_jobs"] = joblib.effective_n_jobs(values["n_jobs"])
+    if not values["validation_fraction"] and not shape.has_own_validation:
+        values |= _without_validation(given)
+    settings = Settings(**values)
+    _check_together(settings, given, shape.task)
+    return settings
+
+
+def _shared(shape: Shape) -> dict[str, Any]:
+    regression = shape.task == "regression"
+    return {
+        "preset": "default",
+        "batch_norm": (False,),
+        "columns": {},
+        "scale_target": regression,
+        "class_weight": "none",
+        "threshold": 0.5,
+        "positive": None,
+        "loss": Squared() if regression else CrossEntropy(),
+        "l1": 0.0,
+        "shuffle": True,
+        "patience": 0,
+        "monitor": "loss",
+        "metrics": (),
+        "restore_best": True,
+        "time_limit": math.inf,
+        "callbacks": (),
+        "checkpoint": None,
+        "warm_start": False,
+        "device": "cpu",
+        "n_jobs": -1,
+        "random_state": secrets.randbits(31),
+        "verbose": 0,
+    }
+
+
+def _optimizer(name: Any, constants: Mapping[str, tuple[float, float, float]]) -> dict[str, Any]:
+    rate, momentum, decay = constants[name] if isinstance(name, str) else OWN_OPTIMIZER
+    if hasattr(name, "update"):
+        rate = 1.0  # a ready Optax transformation has its own rate, which the schedule multiplies
+    return {"optimizer": name, "learning_rate": rate, "momentum": momentum, "weight_decay": decay}
+
+
+def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
+    return _optimizer(given.get("optimizer", "adam"), TEXTBOOK_OPTIMIZERS) | {
+        "hidden": (64, 64),
+        "activation": ("relu",),
+        "dropout": (0.0,),
+        "n_members": 1,
+        "scaling": "standard",
+        "schedule": Constant(),
+        "batch_size": 128,
+        "max_epochs": 100,
+        "validation_fraction": 0.2,
+    }
+
+
+def _recipe(given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+    n_rows = shape.n_rows
+    batch_size = 256 if n_rows >= 4000 else 128 if n_rows >= 1200 else 64
+    epochs = min(100, math.ceil(1000 * batch_size / n_rows))
+    every_epoch = (
+        any(given.get(name) for name in WANTS_EVERY_EPOCH)
+        or given.get("verbose", 0) > 1
+        or isinstance(given.get("schedule"), Plateau)
+    )
+    return _optimizer(given.get("optimizer", "muon"), RECIPE_OPTIMIZERS) | {
+        "hidden": (64, 64, 64),
+        "activation": ("silu",),
+        "dropout": (0.1,),
+        "n_members": 3 if given.get("preset") == "fast" else 8,
+        "scaling": "robust",
+        "schedule": Linear(),
+        "batch_size": batch_size,
+        "max_epochs": epochs,
+        "validation_fraction": 1 / 8,
+        "frequency": 0.5,
+        "epochs_per_check": 1 if every_epoch else math.ceil(epochs / 10),
+    }
+
+
+def _per_layer(name: str, values: tuple[Any, ...], n_layers: int) -> tuple[Any, ...]:
+    if len(values) not in (1, n_layers):
+        raise RownetError(
+            f"{name} has {len(values)} values, but hidden has {n_layers} layer(s). "
+            "Give one value, or one for each layer."
+        )
+    return values * n_layers if len(values) == 1 else values
+
+
+def _without_validation(given: Mapping[str, Any]) -> dict[str, Any]:
+    needs = [name for name in ("patience", "restore_best") if given.get(name)]
+    needs += ["threshold"] * isinstance(given.get("threshold"), str)
+    needs += ["preset"] * (given.get("preset") == "best")
+    if needs:
+        raise RownetError(
+            f"{needs[0]}={given[needs[0]]!r} needs validation rows, and validation_fraction=0 "
+            "leaves none. Change one of them, or pass X_val and y_val."
+        )
+    return {"restore_best": False}
+
+
+def _check_together(settings: Settings, given: Mapping[str, Any], task: Task) -> None:
+    optimizer, loss = settings.optimizer, settings.loss
+    has_momentum = isinstance(optimizer, str) and optimizer not in ("adagrad", "adadelta")
+    conflicts = {
+        "momentum does not apply to this optimizer.": settings.momentum and not has_momentum,
+        "learning_rate does not apply to a ready Optax transformation, which has its own. "
+        "Pass the function instead, as in optimizer=optax.lion.": (
+            "learning_rate" in given and hasattr(optimizer, "update")
+        ),
+        "A classifier's loss is cross_entropy or a function.": (
+            task != "regression" and not isinstance(loss, CrossEntropy) and not callable(loss)
+        ),
+        "loss='cross_entropy' is for classes, and this is a regression.": (
+            task == "regression" and isinstance(loss, CrossEntropy)
+        ),
+        "threshold applies to two classes or to several labels, not to more classes.": (
+            task == "multiclass" and "threshold" in given
+        ),
+        "positive applies to a target of two classes.": task != "binary" and "positive" in given,
+        "class_weight applies to one target of classes. For several, pass sample_weight.": (
+            task == "multilabel" and settings.class_weight != "none"
+        ),
+        "warm_start does not apply to preset='best', which draws new networks.": (
+            settings.warm_start and settings.preset == "best"
+        ),
+    }
+    for message, applies in conflicts.items():
+        if applies:
+            raise RownetError(message)

@@ -1,0 +1,118 @@
+"""How the learning rate changes during a run."""
+
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from rownet.tables.table import Array
+
+
+@runtime_checkable
+class Curve(Protocol):
+    def factors(self, progress: Array) -> Array:
+        """Multiples of the learning rate, for shares of the run from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    def factors(self, progress: Array) -> Array:
+        return np.ones_like(progress)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Rise from 0 over the first `warmup` share of the run, then fall in a line to `final`."""
+
+    warmup: float = 0.05
+    final: float = 0.0
+
+    def factors(self, progress: Array) -> Array:
+        return np.asarray(np.interp(progress, [0, self.warmup, 1], [0, 1, self.final]))
+
+
+@dataclass(frozen=True)
+class Cosine:
+    """Rise from 0 over the first `warmup` share, then fall along half a cosine to `final`."""
+
+    warmup: float = 0.0
+    final: float = 0.0
+
+    def factors(self, progress: Array) -> Array:
+        falling = _ease(1, self.final, (progress - self.warmup) / (1 - self.warmup))
+        return np.where(progress < self.warmup, progress / (self.warmup or 1), falling)
+
+
+@dataclass(frozen=True)
+class OneCycle:
+    """Ease from `start` up to the learning rate at the share `peak`, then down to `final`."""
+
+    peak: float = 0.3
+    start: float = 0.04
+    final: float = 4e-6
+
+    def factors(self, progress: Array) -> Array:
+        rising = _ease(self.start, 1, progress / self.peak)
+        falling = _ease(1, self.final, (progress - self.peak) / (1 - self.peak))
+        return np.where(progress < self.peak, rising, falling)
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """Multiply the rate by `factor` after more than `patience` epochs without improvement.
+
+    An improvement must beat the best monitored value by the share `threshold`. The rule and its
+    constants are those of PyTorch's ReduceLROnPlateau.
+    """
+
+    factor: float = 0.1
+    patience: int = 10
+    threshold: float = 1e-4
+    min_rate: float = 0.0
+    cooldown: int = 0
+
+
+Schedule = Curve | Plateau
+
+SCHEDULES: dict[str, type[Schedule]] = {
+    "constant": Constant,
+    "linear": Linear,
+    "cosine": Cosine,
+    "one_cycle": OneCycle,
+    "plateau": Plateau,
+}
+
+
+@dataclass
+class Pace:
+    """The learning rate of one run, and what the plateau rule remembers."""
+
+    schedule: Schedule = field(repr=False)
+    rate: float
+    best: float | None = None
+    stalled: int = 0
+    cooling: int = 0
+
+    def rates(self, progress: Array) -> Array:
+        if isinstance(self.schedule, Plateau):
+            return np.full_like(progress, self.rate)
+        return self.rate * self.schedule.factors(progress)
+
+    def observe(self, cost: float) -> None:
+        """Take note of an epoch's monitored value, signed so that lower is better."""
+        rule = self.schedule
+        if not isinstance(rule, Plateau):
+            return
+        if self.best is None or cost < self.best - rule.threshold * abs(self.best):
+            self.best, self.stalled = cost, 0
+        else:
+            self.stalled += 1
+        if self.cooling:
+            self.cooling, self.stalled = self.cooling - 1, 0
+        if self.stalled > rule.patience:
+            self.rate = min(self.rate, max(self.rate * rule.factor, rule.min_rate))
+            self.cooling, self.stalled = rule.cooldown, 0
+
+
+def _ease(start: float, end: float, progress: Array) -> Array:
+    return np.asarray(end + (start - end) * (1 + np.cos(np.pi * progress)) / 2)

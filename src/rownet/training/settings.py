@@ -1,0 +1,103 @@
+"""The settings of a run once its preset has filled them in."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from rownet.atomic import PathLike
+from rownet.features.planning import Scaling
+from rownet.network.forward import Architecture
+from rownet.training.losses import LOSSES, Loss
+from rownet.training.schedules import SCHEDULES, Schedule
+
+LossFunction = Callable[[Any, Any], Any]
+
+RUNNING = ("callbacks", "checkpoint", "n_jobs", "verbose", "time_limit")
+"""Settings that say how a run is watched and housed, not what it computes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`options.py` says what each one means."""
+
+    preset: str
+    hidden: tuple[int, ...]
+    activation: tuple[str, ...]
+    dropout: tuple[float, ...]
+    batch_norm: tuple[bool, ...]
+    n_members: int
+    columns: Mapping[Any, str]
+    scaling: Scaling
+    scale_target: bool
+    class_weight: str | Mapping[Any, float]
+    threshold: float | str
+    positive: Any
+    loss: Loss | LossFunction
+    optimizer: Any
+    learning_rate: float
+    momentum: float
+    weight_decay: float
+    l1: float
+    schedule: Schedule
+    batch_size: int | Literal["full"]
+    shuffle: bool
+    max_epochs: int
+    patience: int
+    monitor: Any
+    metrics: tuple[Any, ...]
+    restore_best: bool
+    validation_fraction: float
+    time_limit: float
+    callbacks: tuple[Callable[[Any], bool | None], ...]
+    checkpoint: PathLike | None
+    warm_start: bool
+    device: str
+    n_jobs: int
+    random_state: int
+    verbose: int
+
+    # Only presets set these.
+    frequency: float | None = None
+    """The spread of the number embeddings' starting frequencies. None: no embeddings."""
+    epochs_per_check: int = 1
+
+    @property
+    def textbook(self) -> bool:
+        """Whether everything follows PyTorch's conventions, rather than the default recipe's."""
+        return self.frequency is None
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.hidden, self.activation, self.batch_norm, self.dropout)
+
+    @property
+    def program_key(self) -> tuple[Any, ...]:
+        """Members that agree in this differ only in values that a program takes at run time."""
+        shape = self.hidden, self.activation, self.batch_norm, self.batch_size
+        return *shape, tuple(map(bool, self.dropout)), bool(self.l1), self.optimizer
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, without the checkpoint's path."""
+        names = (each.name for each in fields(self) if each.name != "checkpoint")
+        return {name: _plain(getattr(self, name)) for name in names}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if type(value) in (tuple, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if hasattr(value, "item"):
+        return _plain(value.item())
+    for name, kind in {**LOSSES, **SCHEDULES}.items():
+        if type(value) is kind:  # spelled as a user can type it again
+            constants = ",".join(f"{key}={each}" for key, each in vars(value).items())
+            return f"{name}:{constants}" if constants else name
+    if hasattr(value, "_score_func"):
+        return repr(value)
+    return getattr(value, "__name__", type(value).__name__)

@@ -1,0 +1,85 @@
+"""Target encoding: each level's mean target, from one member's training rows alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rownet.tables.table import Array
+from rownet.training.dataset import Dataset
+from rownet.training.learner import Job
+
+N_PARTS = 5
+PRIOR_ROWS = 10.0
+"""Each level's mean is pulled towards the overall mean as if by this many more rows."""
+MOST_DIRECTIONS = 4
+
+
+class TargetMeans(NamedTuple):
+    table: Array
+    """[keys, directions]: from all training rows. This one goes into the model."""
+    held_out: Array
+    """[parts * keys, directions]: for each part of the training rows, from the other parts."""
+    part_start: Array
+    """[rows]: where a training row's part begins in `held_out`."""
+
+    def for_training(self, rows: Array, keys: Array) -> Array:
+        """Means that the rows' own targets had no share in: [..., columns * directions]."""
+        found = self.held_out.take(keys + self.part_start[rows][..., None], axis=0)
+        return np.asarray(found.reshape(*rows.shape, -1))
+
+
+def fit_target_means(dataset: Dataset, job: Job, seed: int) -> TargetMeans:
+    rows, n_keys = job.train, dataset.encoder.n_keys
+    weights = dataset.weights[rows]
+    directions = _directions(dataset, rows)
+    part_of_row, sources = _parts(dataset, rows, seed)
+    n_parts = len(sources)
+    sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
+    for keys in dataset.inputs.keys.T:
+        cells = part_of_row * n_keys + keys[rows]
+        for total, values in zip(sums, (weights, *(weights * directions.T)), strict=True):
+            total += np.bincount(cells, values, len(total))
+    sums = sums.reshape(-1, n_parts, n_keys)
+    sums[:, :, 0] = 0  # the unknown key says nothing
+    totals = np.concatenate([sources, np.ones((1, n_parts))]) @ sums
+    means = np.moveaxis(totals[1:] / (totals[0] + PRIOR_ROWS), 0, -1)
+    means *= _gains(dataset, means[-1], totals[0, -1])
+    part_start = np.zeros(len(dataset.goals), np.int32)
+    part_start[rows] = part_of_row * n_keys
+    means = means.astype(np.float32, order="C")
+    return TargetMeans(means[-1].copy(), means[:-1].reshape(n_parts * n_keys, -1), part_start)
+
+
+def _directions(dataset: Dataset, rows: Array) -> Array:
+    """The standardised targets or, of many, those that vary most: [rows, directions]."""
+    goals, n_outputs = dataset.goals, dataset.targets.n_outputs
+    if goals.ndim == 1:
+        commonest = np.argsort(-np.bincount(goals, minlength=n_outputs), kind="stable")
+        values = (goals[rows, None] == commonest[:MOST_DIRECTIONS]).astype(np.float64)
+    else:
+        values = goals[rows, :MOST_DIRECTIONS].astype(np.float64)
+    values = values[:, :1] if n_outputs > MOST_DIRECTIONS else values
+    with np.errstate(all="ignore"):
+        centred = values - np.average(values, axis=0, weights=dataset.weights[rows] + 1e-12)
+        return np.nan_to_num(centred / (centred.std(axis=0) + 1e-12))
+
+
+def _parts(dataset: Dataset, rows: Array, seed: int) -> tuple[Array, Array]:
+    """Each row's part, and [parts, parts]: 1 where the first part may use the second's targets."""
+    splitter = dataset.splitter.take(rows)
+    if splitter.times is not None:
+        edges = np.quantile(splitter.times, np.arange(1, 2 * N_PARTS) / (2 * N_PARTS))
+        return np.searchsorted(edges, splitter.times), np.tri(2 * N_PARTS, k=-1)
+    units = np.arange(len(rows)) if splitter.groups is None else splitter.groups
+    part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % N_PARTS
+    return part_of_unit[units], 1 - np.eye(N_PARTS)
+
+
+def _gains(dataset: Dataset, means: Array, counts: Array) -> Array:
+    """Bring each column's means to a like spread, without blowing up those that are noise."""
+    plan, gains = dataset.encoder.plan, np.ones_like(means)
+    for offset, count in zip(plan["key_offset"], plan["key_count"], strict=True):
+        keys = slice(1 + offset, 1 + offset + count)
+        spread = np.sqrt(counts[keys] @ means[keys] ** 2 / max(counts[keys].sum(), 1e-12))
+        gains[keys] = 0.7 / (spread + 0.05)
+    return gains
