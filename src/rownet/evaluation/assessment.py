@@ -1,0 +1,149 @@
+"""From finished trials to one Evaluation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from rownet.evaluation import notes
+from rownet.evaluation.association import find_leaks
+from rownet.evaluation.comparison import compare, score_baseline
+from rownet.evaluation.dataset import Dataset
+from rownet.evaluation.identity import versions
+from rownet.evaluation.metrics import HEADLINES
+from rownet.evaluation.outputs import Outputs
+from rownet.evaluation.plan import Plan
+from rownet.evaluation.predictions import Predictions
+from rownet.evaluation.results import Coverage, Evaluation, Provenance, Twins
+from rownet.evaluation.scoring import Scorer
+from rownet.evaluation.trial import Trial
+from rownet.evaluation.verdict import judge
+from rownet.features.roles import ColumnRole
+from rownet.training.splits import Splitter
+
+
+def assess(
+    job: Literal["fit", "cv", "evaluate"],
+    data: Dataset,
+    trials: Sequence[Trial],
+    plan: Plan,
+    split: str,
+    options: Mapping[str, Any],
+    data_hash: str,
+    estimator: Any = None,
+) -> Evaluation:
+    """`data` is the table that the trials' `rows` point into."""
+    first, targets = trials[0], data.targets
+    model, binary = first.model, targets.task == "binary"
+    scorer = Scorer.of(data, [trial.rows for trial in trials], model.positive)
+    scores = scorer.score([trial.outputs for trial in trials])
+    fallback = "mae" if targets.task == "regression" else "log_loss"
+    metric = plan.metric if plan.metric in scores.values else fallback
+    baselines = {
+        name: score_baseline([trial.baselines[name] for trial in trials], scores, scorer, metric)
+        for name in first.baselines
+        if all(name in trial.baselines for trial in trials)
+    }
+    predictions = _in_row_order(data, trials)
+    breakdown = scorer.breakdown(predictions.outputs)
+    several = len(targets.names) > 1
+    train_scores = _mean_train_scores(trials)
+    leaks = find_leaks(data, model.encoder.roles)
+    twins = _twins(trials, scorer)
+    # Each fit had its own share of these two; what repeats the run is the caller's value.
+    shared = () if estimator is None else ("time_limit", "checkpoint")
+    settings = first.settings | {name: own for name in shared if (own := getattr(estimator, name))}
+    return Evaluation(
+        job=job,
+        task=targets.task,
+        target_names=targets.names,
+        classes=tuple(targets.classes.tolist()),
+        positive=targets.classes.tolist()[scorer.positive] if binary else None,
+        threshold=model.threshold if binary else None,
+        n_rows=len(data),
+        n_scored=len(predictions.rows),
+        split=split,
+        grouped=data.splitter.groups is not None,
+        refitted=False,
+        scores=scores.values,
+        intervals=scores.intervals,
+        standard_errors=scores.standard_errors,
+        fold_scores=scores.folds,
+        train_scores=train_scores,
+        per_class=breakdown if targets.values.ndim == 1 else {},
+        per_target=breakdown if several else {},
+        baselines=baselines,
+        comparison=compare(scores.values, baselines, metric),
+        verdict=judge(train_scores, scores, baselines, first.history, first.settings),
+        notes=(
+            *notes.about_leaks(leaks),
+            *notes.about_twins(twins, scores.values, HEADLINES[targets.task][:3]),
+            *notes.about_scoring(scorer, scores, len(model.classes)),
+            *notes.about_filter(trials, plan),
+            *notes.about_baselines(baselines, trials, targets, plan),
+        ),
+        leaks=leaks,
+        twins=twins,
+        coverage=_coverage(data, trials, plan.coverage),
+        roles=explained_roles(model.encoder.roles, first.filtered),
+        explanation=None,
+        provenance=Provenance(settings, {**options, **asdict(plan)}, versions(), data_hash),
+        model=None,
+        predictions=predictions,
+        history=first.history,
+        held_out=tuple((trial.model, trial.sample) for trial in trials),
+    )
+
+
+def explained_roles(
+    roles: Sequence[ColumnRole], filtered: Mapping[str, str]
+) -> tuple[ColumnRole, ...]:
+    return tuple(
+        replace(each, reason=f"correlated with {filtered[each.name]!r}")
+        if each.name in filtered
+        else each
+        for each in roles
+    )
+
+
+def split_rule(splitter: Splitter) -> str:
+    """How `splitter` splits, as words that follow "split"."""
+    if splitter.times is not None:
+        whole = "" if splitter.groups is None else ", with each group kept whole"
+        return f"by time, so that training rows come first{whole}"
+    if splitter.groups is not None:
+        return "by group, so that no group is on both sides"
+    return "at random, stratified by the target"
+
+
+def _in_row_order(data: Dataset, trials: Sequence[Trial]) -> Predictions:
+    rows, first = np.unique(np.concatenate([trial.rows for trial in trials]), return_index=True)
+    folds = np.repeat(np.arange(1, len(trials) + 1), [len(trial.rows) for trial in trials])
+    outputs = Outputs.join([trial.outputs for trial in trials])
+    return Predictions(data.targets, rows, outputs.take(first), folds[first])
+
+
+def _mean_train_scores(trials: Sequence[Trial]) -> dict[str, float]:
+    return {
+        name: float(np.mean([trial.train_scores[name] for trial in trials]))
+        for name in trials[0].train_scores
+        if all(name in trial.train_scores for trial in trials)
+    }
+
+
+def _twins(trials: Sequence[Trial], scorer: Scorer) -> Twins | None:
+    masks = [trial.has_twin for trial in trials if trial.has_twin is not None]
+    if not masks or not (has_twin := np.concatenate(masks)).any():
+        return None
+    share = float(has_twin.mean())
+    without = scorer.score_where([trial.outputs for trial in trials], ~has_twin)
+    return Twins(round(share * len(scorer.targets)), share, without)
+
+
+def _coverage(data: Dataset, trials: Sequence[Trial], asked: float) -> Coverage | None:
+    if any(trial.model.head.error_quantiles is None for trial in trials):
+        return None
+    errors = np.concatenate([data.targets.values[t.rows] - t.outputs.values for t in trials])
+    margins = np.repeat([t.model.margin(asked) for t in trials], [len(t.rows) for t in trials], 0)
+    return Coverage(asked, float((np.abs(errors) <= margins).mean()), float(2 * margins.mean()))

@@ -1,0 +1,79 @@
+"""How well one column alone tells the target, whatever the shape of the relation.
+
+Rows are sorted by the column. If it tells the target, neighbours agree on the target far more
+often than chance allows. This is the idea of Chatterjee's (2021) correlation; nothing is fitted.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rownet.evaluation.dataset import Dataset, sort_keys, typed
+from rownet.evaluation.results import Leak
+from rownet.features.roles import ColumnRole
+from rownet.tables.table import Array, Column, Text
+
+LEAK_STRENGTH = 0.95
+MOST_CELLS = 4_000_000
+FEWEST_ROWS_SAMPLED, MOST_ROWS_SAMPLED = 2000, 20_000
+FEWEST_PAIRS = 20
+FEWEST_CHANCE_DISAGREEMENTS = 8
+
+
+def find_leaks(data: Dataset, roles: Iterable[ColumnRole]) -> tuple[Leak, ...]:
+    found = strengths(data, roles, reach=1)
+    return tuple(Leak(name, value) for name, value in found.items() if value >= LEAK_STRENGTH)
+
+
+def strengths(data: Dataset, roles: Iterable[ColumnRole], reach: int) -> Mapping[str, float]:
+    """From 0 to 1, strongest first. A longer `reach` asks more neighbours: steadier, coarser."""
+    data = Dataset(typed(data.table, roles), data.targets, data.splitter)
+    most = MOST_CELLS // max(1, len(data.table.columns))
+    data = data.sample(int(np.clip(most, FEWEST_ROWS_SAMPLED, MOST_ROWS_SAMPLED)))
+    # Ties must fall in random order: a file sorted by its label would otherwise show a pattern.
+    data = data.take(np.random.default_rng(0).permutation(len(data)))
+    are_ranks = data.targets.task == "regression"
+    values = data.targets.values.reshape(len(data), -1).T
+    targets = [_Target(rankdata(y) if are_ranks else y, are_ranks, reach) for y in values]
+    found = {}
+    for name, column in data.table.columns.items():
+        left, right = _neighbours(column, data.splitter.groups, reach)
+        enough = len(left) >= max(FEWEST_PAIRS, len(data) / 10)
+        found[name] = max(target.strength(left, right) for target in targets) if enough else 0.0
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+class _Target:
+    def __init__(self, values: Array, are_ranks: bool, reach: int) -> None:
+        self.values, self.are_ranks = values, are_ranks
+        self.perfect = self._disagreement(*_pairs(np.argsort(values), reach))
+
+    def strength(self, left: Array, right: Array) -> float:
+        paired = self.values[left]
+        if self.are_ranks:
+            chance = paired.var() + self.values[right].var()
+        else:
+            chance = 1 - np.square(np.bincount(paired) / len(paired)).sum()
+        room = chance - self.perfect
+        if room * len(left) < FEWEST_CHANCE_DISAGREEMENTS:
+            return 0.0
+        return float(np.clip((chance - self._disagreement(left, right)) / room, 0, 1))
+
+    def _disagreement(self, left: Array, right: Array) -> float:
+        gaps = self.values[left] - self.values[right]
+        return float((gaps**2 if self.are_ranks else gaps != 0).sum() / max(1, len(gaps)))
+
+
+def _neighbours(column: Column, groups: Array | None, reach: int) -> tuple[Array, Array]:
+    keys = sort_keys(column)
+    left, right = _pairs(np.argsort(keys, kind="stable"), reach)
+    comparable = keys[left] == keys[right] if isinstance(column, Text) else np.ones(len(left), bool)
+    if groups is not None:  # a person's visits agree with each other, which is no leak
+        comparable &= groups[left] != groups[right]
+    return left[comparable], right[comparable]
+
+
+def _pairs(order: Array, reach: int) -> tuple[Array, Array]:
+    steps = range(1, reach + 1)
+    return np.concatenate([order[:-n] for n in steps]), np.concatenate([order[n:] for n in steps])

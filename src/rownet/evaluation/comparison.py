@@ -1,0 +1,90 @@
+"""The network against each baseline, on the same rows and the same resamples."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rownet.evaluation.baselines import BASELINE_LABELS, BaselineRun
+from rownet.evaluation.metrics import LABELS, LOWER_IS_BETTER, RANKING, figure
+from rownet.evaluation.resampling import Interval
+from rownet.evaluation.results import Baseline, Coefficients, Comparison, Standing
+from rownet.evaluation.scoring import Scorer, Scores
+
+MOST_OUTPUTS_RANKED = 20
+
+
+def score_baseline(
+    runs: Sequence[BaselineRun], network: Scores, scorer: Scorer, metric: str
+) -> Baseline:
+    """One baseline's runs, one for each fold, beside the network."""
+    ranking = metric in RANKING or scorer.targets.n_outputs <= MOST_OUTPUTS_RANKED
+    scores = scorer.score([run.outputs for run in runs], ranking)
+    lead = network.figures[metric] - scores.figures[metric]
+    lead = -lead if metric in LOWER_IS_BETTER else lead
+    interval = scorer.tally.interval(lead)
+    return Baseline(
+        scores.values,
+        scores.intervals,
+        scores.standard_errors,
+        float(lead[0]),
+        interval,
+        _standing(interval),
+        min(run.n_train for run in runs),
+        _mean_coefficients(runs),
+    )
+
+
+def compare(
+    scores: Mapping[str, float], baselines: Mapping[str, Baseline], metric: str
+) -> Comparison:
+    """To be called better, the network must clearly beat every baseline."""
+    order: list[Standing] = ["worse", "level", "unknown", "better"]
+    standing = min((each.network_is for each in baselines.values()), key=order.index)
+    alike = [name for name, each in baselines.items() if each.network_is == standing]
+    rival = min(alike, key=lambda name: baselines[name].advantage)
+    if baselines["constant"].network_is == standing == "level" and baselines[rival].advantage >= 0:
+        rival = "constant"
+    name = BASELINE_LABELS[rival]
+    if metric not in scores or metric not in baselines[rival].scores:
+        return Comparison(metric, rival, "unknown", "The scored rows do not allow a comparison.")
+    ours, theirs = figure(scores[metric]), figure(baselines[rival].scores[metric])
+    pair = f"{LABELS[metric]} {ours} against {theirs}"
+    strongest = ", the strongest baseline" if len(baselines) > 1 else ""
+    texts = {
+        "better": f"The network beats {name}{strongest}: {pair}.",
+        "level": f"The network is no better than {name}: {pair}, a gap that chance can explain.",
+        "worse": f"The network is worse than {name}: {pair}.",
+        "unknown": f"Too little was scored to tell the network from {name}: {pair}.",
+    }
+    return Comparison(metric, rival, standing, texts[standing])
+
+
+def _standing(lead: Interval | None) -> Standing:
+    if lead is None:
+        return "unknown"
+    return "better" if lead[0] > 0 else "worse" if lead[1] < 0 else "level"
+
+
+def _mean_coefficients(runs: Sequence[BaselineRun]) -> dict[str, Coefficients]:
+    by_output = defaultdict(list)
+    for run in runs:
+        for name, equation in run.coefficients.items():
+            by_output[name].append(equation)
+    return {
+        name: Coefficients(
+            float(np.mean([each.intercept for each in equations])),
+            _mean_by_name([each.per_unit for each in equations]),
+            _mean_by_name([each.standardised for each in equations]),
+        )
+        for name, equations in by_output.items()
+    }
+
+
+def _mean_by_name(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """An input that a fold lacks has a coefficient of zero there."""
+    means: dict[str, float] = defaultdict(float)
+    for fold in folds:
+        for name, value in fold.items():
+            means[name] += value / len(folds)
+    return dict(means)

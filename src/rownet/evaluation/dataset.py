@@ -1,0 +1,113 @@
+"""Rows with all that travels with them: targets, weights, groups and times."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rownet.errors import RownetError, listed
+from rownet.features.roles import ColumnRole
+from rownet.features.schema import quantity
+from rownet.features.targets import Targets
+from rownet.model import Model
+from rownet.tables.frames import as_table
+from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.training.dataset import checked_weights
+from rownet.training.splits import Splitter
+
+BYTES_PER_CELL = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    targets: Targets
+    splitter: Splitter
+    weights: Array | None = None
+
+    @classmethod
+    def of(
+        cls, X: Any, targets: Targets, groups: Any = None, times: Any = None, weights: Any = None
+    ) -> "Dataset":
+        table = as_table(X)
+        if len(table) != len(targets):
+            raise RownetError(f"X has {len(table):,} rows, but y has {len(targets):,}.")
+        if not len(table):
+            raise RownetError("The table has no rows.")
+        checked = None if weights is None else checked_weights(weights, len(table))
+        return cls(table, targets, Splitter.of(targets, groups, times), checked)
+
+    @classmethod
+    def for_model(
+        cls, model: Model, X: Any, y: Any, groups: Any = None, weights: Any = None
+    ) -> "Dataset":
+        """New rows, in the column names and the classes of a fitted model."""
+        known = Targets(model.task, model.target_names, np.asarray(model.classes), np.empty(0))
+        return cls.of(
+            model.encoder.schema.align(X), aligned_targets(known, y), groups, weights=weights
+        )
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __sizeof__(self) -> int:
+        # joblib's Dask back end sends an argument once, not with each fold, if it looks large.
+        return BYTES_PER_CELL * len(self) * (len(self.table.columns) + 1)
+
+    def take(self, rows: Array) -> "Dataset":
+        weights = None if self.weights is None else self.weights[rows]
+        return Dataset(
+            self.table.take(rows), self.targets.take(rows), self.splitter.take(rows), weights
+        )
+
+    def sample(self, most: int) -> "Dataset":
+        return self if len(self) <= most else self.take(sample_rows(len(self), most))
+
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+
+def sample_rows(n_rows: int, most: int) -> Array:
+    """At most `most` row numbers, in order, and the same ones every time."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
+def sort_keys(column: Column) -> Array:
+    """A number for each cell: its value, its seconds, or its level's code."""
+    if isinstance(column, Text):
+        return column.codes
+    return column.values if isinstance(column, Numbers) else column.seconds
+
+
+def typed(table: Table, roles: Iterable[ColumnRole]) -> Table:
+    """The columns in use, with numbers and dates that came as text read as what they are."""
+    columns: dict[str, Column] = {}
+    for each in roles:
+        if each.role == "category":
+            columns[each.name] = table[each.name]
+        elif each.role != "drop":
+            kind = Dates if each.role == "date" else Numbers
+            columns[each.name] = kind(quantity(each, table[each.name]))
+    return replace(table, columns=columns)
+
+
+def aligned_targets(known: Targets, y: Any) -> Targets:
+    """`y` in the classes of `known`. Among many classes, new ones go last and count as errors."""
+    given = Targets.of(y, classify=known.task != "regression")
+    if given.values.ndim == 2 or len(known.names) > 1:
+        return known.like(given)
+    # One file may hold the label 1 as a number and another as text.
+    by_text = {str(label): label for label in known.classes.tolist()}
+    labels = [by_text.get(str(label), label) for label in given.classes.tolist()]
+    unseen = [label for label in labels if label not in by_text.values()]
+    if unseen and (known.task == "binary" or len(unseen) == len(labels)):
+        raise RownetError(
+            f"The target holds {listed(unseen)}, but the model's classes are "
+            f"{listed(by_text.values())}. Correct those labels or leave their rows out."
+        )
+    if unseen:
+        known = replace(known, classes=np.array([*by_text.values(), *unseen], dtype=object))
+    return known.like(replace(given, classes=np.array(labels, dtype=object)))

@@ -1,0 +1,100 @@
+"""What a reader must know before trusting the scores, in sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rownet.errors import listed
+from rownet.evaluation.baselines import BASELINE_LABELS, planned_baselines
+from rownet.evaluation.metrics import LABELS, figure
+from rownet.evaluation.plan import Plan
+from rownet.evaluation.results import Baseline, Leak, Note, Twins
+from rownet.evaluation.scoring import Scorer, Scores
+from rownet.evaluation.trial import Trial
+from rownet.features.targets import Targets
+
+NOTABLE_SHARE_OF_TWINS = 0.01
+
+
+def about_leaks(leaks: Sequence[Leak]) -> Iterator[Note]:
+    if leaks:
+        names = listed(leak.column for leak in leaks)
+        subject = f"The column {names}" if len(leaks) == 1 else f"Each of the columns {names}"
+        yield Note(
+            "leak",
+            f"{subject} all but gives the target away. If it is not known when a prediction is "
+            "needed, drop it; if it identifies a subject, group the rows by subject.",
+        )
+
+
+def about_twins(
+    twins: Twins | None, scores: Mapping[str, float], shown: Sequence[str]
+) -> Iterator[Note]:
+    if twins is None or twins.share < NOTABLE_SHARE_OF_TWINS:
+        return
+    text = (
+        f"{twins.n_rows:,} scored rows ({twins.share:.0%}) have a twin among the training rows: "
+        "a row with the same value in every column used."
+    )
+    changes = [
+        f"{LABELS[name]} is {figure(twins.scores_without[name])} ({figure(scores[name])} on all)"
+        for name in shown
+        if name in scores and name in twins.scores_without
+    ]
+    yield Note(
+        "twins", f"{text} On the rows with no twin, {', '.join(changes)}." if changes else text
+    )
+
+
+def about_baselines(
+    baselines: Mapping[str, Baseline], trials: Sequence[Trial], targets: Targets, plan: Plan
+) -> Iterator[Note]:
+    n_train, remedy = min(trial.n_train for trial in trials), 'baselines="full"'
+    if left_out := [name for name in planned_baselines(targets, plan) if name not in baselines]:
+        names = ", ".join(BASELINE_LABELS[name] for name in left_out)
+        yield Note(
+            "baselines", f"Left out as too slow on this table: {names}. To run all, set {remedy}."
+        )
+    sampled = [
+        f"{BASELINE_LABELS[name]} on {each.n_train:,}"
+        for name, each in baselines.items()
+        if each.n_train < n_train
+    ]
+    if sampled:
+        yield Note(
+            "baselines",
+            f"To save time, baselines trained on a sample of the {n_train:,} rows, which favours "
+            f"the network: {', '.join(sampled)}. To train them on all, set {remedy}.",
+        )
+
+
+def about_filter(trials: Sequence[Trial], plan: Plan) -> Iterator[Note]:
+    if names := dict.fromkeys(name for trial in trials for name in trial.filtered):
+        where = " in one fold or more" if len(trials) > 1 else ""
+        reason = f"for a correlation of {plan.max_correlation:g} or more with another column"
+        yield Note("filter", f"Dropped{where} {reason}: {listed(names, most=10)}.")
+
+
+def about_scoring(scorer: Scorer, scores: Scores, n_known_classes: int) -> Iterator[Note]:
+    targets = scorer.targets
+    if scorer.pools:
+        yield Note(
+            "scoring",
+            "Some folds are too small or too uniform to score alone, so their predictions are "
+            "scored together.",
+        )
+    if not scorer.tally.resamples:
+        yield Note("scoring", "Too few rows or groups were scored to give intervals.")
+    elif scores.values.get("accuracy") == 1:
+        n_units = scorer.tally.n_units
+        yield Note(
+            "scoring",
+            "No scored row was wrong, so resampling shows no doubt. With so few, an error rate "
+            f"of up to {1 - 0.05 ** (1 / n_units):.1%} is still plausible.",
+        )
+    if undefined := [LABELS[name] for name in scores.figures if name not in scores.values]:
+        yield Note("scoring", f"Not defined on the scored rows: {', '.join(undefined)}.")
+    if unseen := targets.classes[n_known_classes:].tolist():
+        yield Note(
+            "classes", f"The model has no class {listed(unseen)}; those rows count as errors."
+        )
+    if (scorer.tally.weights != 1).any():
+        yield Note("scoring", "Each row counts in the scores by its weight.")

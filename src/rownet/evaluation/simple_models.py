@@ -1,0 +1,123 @@
+"""scikit-learn's linear models and boosting, each fitted to one encoded target column."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+
+from rownet.evaluation.dataset import sample_rows
+from rownet.tables.table import Array
+from rownet.training.splits import Split, Splitter
+
+VALIDATION_FRACTION = 0.2
+FEWEST_ROWS_TO_VALIDATE = 50
+FEWEST_UNITS_TO_VALIDATE = 5
+MOST_ROWS_TO_CHOOSE_PENALTY = 5000
+MOST_INPUTS_SOLVED_EXACTLY = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    matrix: Array
+    y: Array
+    """Class indexes, or the target centred and divided by `scale`."""
+    scale: float
+    weights: Array
+    splitter: Splitter
+    alpha: float | None
+
+    @property
+    def classifies(self) -> bool:
+        return self.y.dtype.kind != "f"
+
+    @property
+    def wide(self) -> bool:
+        return bool(self.matrix.shape[1] > MOST_INPUTS_SOLVED_EXACTLY)
+
+    def fit(self, model: Any, rows: Array | slice = slice(None), **extra: Array) -> Any:
+        return model.fit(self.matrix[rows], self.y[rows], sample_weight=self.weights[rows], **extra)
+
+    def inner_split(self) -> Split | None:
+        """Rows to fit and rows to validate on, by the same rule as every other split."""
+        few_units = self.splitter.n_units < FEWEST_UNITS_TO_VALIDATE
+        if few_units or len(self.y) < FEWEST_ROWS_TO_VALIDATE:
+            return None
+        train, validation = self.splitter.holdout(VALIDATION_FRACTION, seed=0)
+        complete = not self.classifies or np.isin(self.y, self.y[train]).all()
+        return (train, validation) if complete else None
+
+    def loss(self, model: Any, rows: Array) -> float:
+        if not self.classifies:
+            return float(
+                self.weights[rows] @ (model.predict(self.matrix[rows]) - self.y[rows]) ** 2
+            )
+        is_truth = model.classes_ == self.y[rows, None]
+        of_truth = (model.predict_proba(self.matrix[rows]) * is_truth).sum(axis=1)
+        return float(-self.weights[rows] @ np.log(of_truth + 1e-12))
+
+
+def least_squares(problem: Problem) -> Any:
+    # One-hot inputs are collinear. A vanishing penalty picks the smallest of the equal solutions.
+    return problem.fit(_ridge(problem).set_params(alpha=1e-9 * len(problem.y)))
+
+
+def ridge(problem: Problem) -> Any:
+    model = _ridge(problem).set_params(alpha=problem.alpha or 1.0)
+    return _with_best(problem, model, "alpha", (1e4, 1e3, 100, 10, 1, 0.1))
+
+
+def lasso(problem: Problem) -> Any:
+    alpha = problem.alpha / problem.scale if problem.alpha else 0.01
+    model = Lasso(alpha, max_iter=50 if problem.wide else 1000, warm_start=True)
+    model.set_params(precompute=not problem.wide)
+    return _with_best(problem, model, "alpha", (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 1e-4))
+
+
+def logistic(problem: Problem) -> Any:
+    model = LogisticRegression(C=1 / (problem.alpha or 1.0), warm_start=True)
+    return _with_best(problem, model, "C", (0.001, 0.01, 0.1, 1, 10, 100))
+
+
+def boosting(problem: Problem) -> Any:
+    kind = HistGradientBoostingClassifier if problem.classifies else HistGradientBoostingRegressor
+    split = problem.inner_split()
+    if split is None:
+        return problem.fit(kind(early_stopping=False, random_state=0))
+    train, validation = split
+    return problem.fit(
+        kind(early_stopping=True, max_iter=200, random_state=0),
+        train,
+        X_val=problem.matrix[validation],
+        y_val=problem.y[validation],
+        sample_weight_val=problem.weights[validation],
+    )
+
+
+Fitter = Callable[[Problem], Any]
+
+
+def _ridge(problem: Problem) -> Any:
+    return Ridge(solver="lsqr", max_iter=100) if problem.wide else Ridge(solver="cholesky")
+
+
+def _with_best(problem: Problem, model: Any, setting: str, weakening: Iterable[float]) -> Any:
+    """Weaken the penalty until the validation rows get worse, then fit every row."""
+    split = None if problem.alpha else problem.inner_split()
+    if split is not None:
+        train, validation = (
+            rows[sample_rows(len(rows), MOST_ROWS_TO_CHOOSE_PENALTY)] for rows in split
+        )
+        trial, lowest = clone(model), np.inf
+        for value in weakening if np.ptp(problem.y[train]) else ():
+            loss = problem.loss(
+                problem.fit(trial.set_params(**{setting: value}), train), validation
+            )
+            if loss > lowest:
+                break
+            lowest = loss
+            model.set_params(**{setting: value})
+    return problem.fit(model)

@@ -1,0 +1,115 @@
+"""One model on one set of rows that it never saw: the unit that every evaluation is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rownet.evaluation.baselines import BaselineRun, constant_baseline, learned_baselines
+from rownet.evaluation.correlation import CorrelationFilter
+from rownet.evaluation.dataset import Dataset, typed
+from rownet.evaluation.identity import input_hashes
+from rownet.evaluation.metrics import measure
+from rownet.evaluation.outputs import Outputs, predict_outputs
+from rownet.evaluation.plan import OnStage, Plan, ignore_stage
+from rownet.evaluation.resampling import Tally
+from rownet.evaluation.scoring import point_scores
+from rownet.features.roles import decide_roles
+from rownet.model import Model
+from rownet.tables.table import Array
+from rownet.training.dataset import class_weights
+
+MOST_TRAINING_ROWS_SCORED = 5000
+MOST_ROWS_KEPT = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    model: Model
+    rows: Array
+    """The held-out rows' places in the table that is being scored."""
+    sample: Dataset
+    """Some of those rows, for explaining the model later."""
+    outputs: Outputs
+    baselines: dict[str, BaselineRun]
+    n_train: int = 0
+    train_scores: dict[str, float] = field(default_factory=dict)
+    has_twin: Array | None = None
+    filtered: Mapping[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    history: Mapping[str, list[Any]] = field(default_factory=dict)
+
+
+def fit_filtered(estimator: Any, train: Dataset, plan: Plan) -> dict[str, str]:
+    """Fit in place. Returns the columns that the correlation filter dropped, and for which."""
+    filtered = {}
+    if plan.max_correlation is not None:
+        roles = decide_roles(train.table, estimator.columns)
+        numbers = typed(train.table, (each for each in roles if each.role == "number"))
+        filtered = CorrelationFilter(plan.max_correlation).fit(numbers).dropped_
+        estimator.set_params(
+            columns={**(estimator.columns or {}), **dict.fromkeys(filtered, "drop")}
+        )
+    splitter = train.splitter
+    estimator.fit(
+        train.table, train.targets, train.weights, groups=splitter.groups, times=splitter.times
+    )
+    return filtered
+
+
+def run_trial(
+    estimator: Any,
+    train: Dataset,
+    held: Dataset,
+    rows: Array,
+    plan: Plan,
+    on_stage: OnStage = ignore_stage,
+) -> Trial:
+    """Fit `estimator` in place and the baselines on `train`, and predict `held` with each."""
+    on_stage(f"Training on {len(train):,} rows")
+    filtered = fit_filtered(estimator, train, plan)
+    model = estimator.model_
+    on_stage(f"Scoring {len(held):,} held-out rows")
+    trial = trial_of(model, held, rows, constant_baseline(train, held))
+    on_stage("Fitting the baselines")
+    weighted = _with_class_weights(train, estimator.settings_.class_weight)
+    learned = learned_baselines(weighted, held, model.encoder.roles, plan, model.positive)
+    schema = model.encoder.schema
+    return replace(
+        trial,
+        baselines=trial.baselines | learned,
+        n_train=len(train),
+        train_scores=_scores_on(model, train.sample(MOST_TRAINING_ROWS_SCORED)),
+        has_twin=np.isin(input_hashes(schema, held.table), input_hashes(schema, train.table)),
+        filtered=filtered,
+        settings=estimator.settings_.as_dict(),
+        history=estimator.history_,
+    )
+
+
+def trial_of(model: Model, held: Dataset, rows: Array, constant: BaselineRun) -> Trial:
+    return Trial(
+        model,
+        rows,
+        held.sample(MOST_ROWS_KEPT),
+        predict_outputs(model, held.table, held.targets),
+        {"constant": constant},
+    )
+
+
+def _scores_on(model: Model, data: Dataset) -> dict[str, float]:
+    outputs, tally = (
+        predict_outputs(model, data.table, data.targets),
+        Tally.plain(data.weights_or_ones()),
+    )
+    return point_scores(measure(data.targets, outputs, tally, model.positive).overall)
+
+
+def _with_class_weights(train: Dataset, class_weight: Any) -> Dataset:
+    """The baselines get the network's class weights, or its recall would look like skill."""
+    if class_weight == "none":
+        return train
+    weights = train.weights_or_ones()
+    factors = class_weights(class_weight, train.targets, weights)[train.targets.values]
+    return replace(train, weights=weights * factors)
