@@ -7,11 +7,11 @@ import numpy as np
 
 from rownet.errors import RownetError
 from rownet.features.targets import Targets, target_columns
-from rownet.tables.frames import as_table, number_text
+from rownet.tables.frames import as_column, as_table, number_text
 from rownet.tables.table import Array, Column, Dates, Numbers, Text
 
 SECONDS_IN_A_DAY = 86_400
-MOST_STEPS = 600
+MOST_STEPS = 300
 
 
 def columns_of(y: Any) -> dict[str, Column]:
@@ -19,7 +19,7 @@ def columns_of(y: Any) -> dict[str, Column]:
     if not isinstance(y, Targets):
         columns = target_columns(y)
     elif y.values.ndim == 1:
-        columns = {y.names[0]: Text(y.values, tuple(map(spelled, y.classes)))}
+        columns = {y.names[0]: as_column(y.classes).take(y.values)}
     else:
         columns = dict(zip(y.names, map(Numbers, y.values.T), strict=True))
     if not any(map(len, columns.values())):
@@ -113,7 +113,7 @@ def sample(n_rows: int, most: int) -> Array:
 
 def steps(count: int) -> Array:
     """Steps to draw: evenly spread, and denser at the start, where most happens."""
-    spread = np.r_[np.linspace(1, count, MOST_STEPS), np.geomspace(1, count, MOST_STEPS // 4)]
+    spread = np.r_[np.linspace(1, count, MOST_STEPS), np.geomspace(1, count, MOST_STEPS // 2)]
     return np.unique(np.rint(spread - 1).astype(int))
 
 

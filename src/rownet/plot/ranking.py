@@ -13,6 +13,7 @@ def ranked(table: Table, targets: dict[str, Column]) -> list[tuple[str, str]]:
     strengths = {}
     rows = sample(len(table), ROWS_TO_JUDGE)
     outcomes = {name: _indicators(each.take(rows)) for name, each in targets.items()}
+    outcomes = {name: outcome for name, outcome in outcomes.items() if outcome.any()}
     for name, column in table.take(rows).columns.items():
         bins = (
             commonest(column.compact(), 30)

@@ -1,6 +1,7 @@
 """Learning curves, from the history of a training run."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,11 @@ def _members(run: Any, metric: str) -> list[History]:
 def _curve(ax: Axes, member: History, column: str, **look: Any) -> None:
     values = member[column].astype(np.float64)
     shown = steps(len(values))
+    # The highest and lowest value between those steps are drawn too, or a spike could vanish.
+    gaps = [(start, values[start:end]) for start, end in pairwise(shown) if end > start + 1]
+    shown = np.unique(
+        [*shown, *(at + each for at, gap in gaps for each in (gap.argmin(), gap.argmax()))]
+    )
     ax.plot(member["epoch"][shown], values[shown], marker="." if len(values) == 1 else "", **look)
 
 
