@@ -57,9 +57,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.history_ = self.history_.followed_by(fitted.history) if previous else fitted.history
         self.model_, self.settings_ = fitted.model, fitted.settings
         self.n_features_in_ = len(fitted.model.encoder.roles)
-        vars(self).pop("feature_names_in_", None)
         if table.named:
             self.feature_names_in_ = np.array(list(table.columns), dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if fitted.interrupted:
             raise KeyboardInterrupt
         return self

@@ -71,9 +71,11 @@ def _checked_overrides(table: Table, overrides: Mapping[Any, Any]) -> dict[str, 
 def _check_fits(name: str, column: Column, role: Role) -> None:
     if role == "category" and isinstance(column, Dates):
         raise RownetError(f"Column {name!r} holds dates. Pass them as text to use them as levels.")
-    if role == "date" and not isinstance(column, Dates):
-        if isinstance(column, Numbers) or parse_dates(column.levels, name) is None:
-            raise RownetError(f"Column {name!r} does not hold dates. Write them as 2024-03-31.")
+    if role == "date" and (
+        isinstance(column, Numbers)
+        or (isinstance(column, Text) and parse_dates(column.levels, name) is None)
+    ):
+        raise RownetError(f"Column {name!r} does not hold dates. Write them as 2024-03-31.")
     if role == "number" and isinstance(column, Text) and not any(map(looks_numeric, column.levels)):
         raise RownetError(f"Column {name!r} holds no numbers, only {listed(column.levels, 3)}.")
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 from rownet.errors import RownetError
@@ -21,7 +22,7 @@ def require_memory(encoder: Encoder, targets: Targets, settings: Settings) -> No
     parts = ("scale", "skewed", "flagged", "hot_code", "level_column", "key_column")
     n_inputs = sum(len(plan[name]) for name in parts)
     sizes = (n_inputs + N_MIXES * len(plan["embedded"]), *settings.hidden, targets.n_outputs)
-    n_weights = sum(fan_in * fan_out for fan_in, fan_out in zip(sizes, sizes[1:], strict=False))
+    n_weights = sum(fan_in * fan_out for fan_in, fan_out in pairwise(sizes))
     batch = n_rows if settings.batch_size == "full" else min(n_rows, settings.batch_size)
     n_units = batch * (sum(sizes) + N_WAVES * len(plan["embedded"]))
     at_once = min(settings.n_jobs, settings.n_members)

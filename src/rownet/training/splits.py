@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,7 @@ class Splitter:
         edges = np.append(instants[cuts + offsets], np.inf)
         return [
             (np.flatnonzero(self.times < begin), np.flatnonzero((starts >= begin) & (starts < end)))
-            for begin, end in zip(edges[:-1], edges[1:], strict=True)
+            for begin, end in pairwise(edges)
         ]
 
 

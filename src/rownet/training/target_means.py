@@ -61,7 +61,7 @@ def _directions(dataset: Dataset, rows: Array) -> Array:
     values = values[:, :1] if n_outputs > MOST_DIRECTIONS else values
     with np.errstate(all="ignore"):
         centred = values - np.average(values, axis=0, weights=dataset.weights[rows] + 1e-12)
-        return np.nan_to_num(centred / (centred.std(axis=0) + 1e-12))
+        return np.asarray(np.nan_to_num(centred / (centred.std(axis=0) + 1e-12)))
 
 
 def _parts(dataset: Dataset, rows: Array, seed: int) -> tuple[Array, Array]:

@@ -56,7 +56,7 @@ class CompiledLearner:
         self.device = find_device(settings.device)
         state = self._first_state(self.padding.add(job.start.tensors if job.start else tensors))
         constants = settings.momentum, settings.weight_decay, settings.l1, settings.dropout
-        knobs = Knobs(*(np.array(each, np.float32) for each in constants), seed=np.uint32(seed))
+        knobs = Knobs._make([*(np.array(each, np.float32) for each in constants), np.uint32(seed)])
         self.now, self.knobs = jax.device_put((state, knobs), self.device)
         n_weights = sum(each.size for each in tensors.values())
         self.feed = Feed(dataset, job, means, self.padding.widths, n_weights)
@@ -95,7 +95,9 @@ class CompiledLearner:
 
     def restore(self, state: Tensors) -> None:
         leaves = [state[str(at)] for at in range(len(state))]
-        self.now = jax.device_put(jax.tree.structure(self.now).unflatten(leaves), self.device)
+        self.now = jax.device_put(
+            jax.tree.unflatten(jax.tree.structure(self.now), leaves), self.device
+        )
 
 
 class CompiledBackend:

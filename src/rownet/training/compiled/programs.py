@@ -1,9 +1,9 @@
 """A bounded cache of compiled programs, shared by every member, fold and fit in the process."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ def program(blueprint: Blueprint, arguments: Sequence[Any], device: Any) -> Call
     leaves, structure = jax.tree.flatten(list(arguments))
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
     with _compiling:  # members that start together wait for one program, not one each
-        return _compile(blueprint, structure, shapes, device)
+        return _compile(cast(Hashable, blueprint), structure, shapes, device)
 
 
 def n_compiled() -> int:
@@ -31,10 +31,9 @@ def n_compiled() -> int:
 
 @lru_cache(maxsize=MOST_PROGRAMS)
 def _compile(blueprint: Blueprint, structure: Any, shapes: Any, device: Any) -> Callable[..., Any]:
+    shaped: Any = jax.ShapeDtypeStruct
     on_device = jax.sharding.SingleDeviceSharding(device)
-    arguments = structure.unflatten(
-        jax.ShapeDtypeStruct(*each, sharding=on_device) for each in shapes
-    )
+    arguments = structure.unflatten(shaped(*each, sharding=on_device) for each in shapes)
     train_together = partial(_train_together, blueprint)
     return jax.jit(train_together).lower(arguments).compile()
 
