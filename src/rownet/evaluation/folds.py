@@ -1,5 +1,6 @@
 """The folds of a cross-validation: a number, a column or a splitter, held to one rule."""
 
+import warnings
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -68,7 +69,9 @@ def _from_splitter(data: Dataset, splitter: Any) -> Folds:
     order = np.arange(len(data)) if inner.times is None else np.argsort(inner.times, kind="stable")
     groups = None if inner.groups is None else inner.groups[order]
     try:
-        parts = list(splitter.split(np.empty((len(data), 1)), inner.strata[order], groups))
+        with warnings.catch_warnings():  # a splitter that ignores the groups is refused later
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            parts = list(splitter.split(np.empty((len(data), 1)), inner.strata[order], groups))
     except ValueError as error:
         raise RownetError(f"{name} cannot split these rows: {error}") from None
     splits = [(np.sort(order[train]), np.sort(order[held])) for train, held in parts]

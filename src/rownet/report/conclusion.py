@@ -1,0 +1,98 @@
+"""What an evaluation comes to, in plain words."""
+
+from collections.abc import Iterator
+
+from rownet.evaluation import METRIC_LABELS, Evaluation, figure
+from rownet.report.page import Card, Finding, Tone, in_words, short
+
+STANDINGS: dict[str, tuple[str, Tone]] = {
+    "better": ("Beats the baselines", "good"),
+    "level": ("A simpler model does as well", "caution"),
+    "worse": ("A simpler model does better", "caution"),
+    "unknown": ("Too few rows to compare", "neutral"),
+}
+MOST_DRIVERS = 3
+
+
+def lead(result: Evaluation) -> str:
+    """How good the network is, in the terms that a reader without statistics would ask for."""
+    scores, constant = result.scores, result.baselines["constant"].scores
+    rows = "these rows" if result.job == "evaluate" else "rows it has never seen"
+    if result.grouped and result.job != "evaluate":
+        rows = "groups it has never seen"
+    if result.task == "multilabel":
+        right = sum(each.scores["accuracy"] for each in result.per_target.values())
+        return f"On {rows}, the network gets {right / len(result.per_target):.1%} of labels right."
+    if result.task != "regression":
+        return (
+            f"On {rows}, the network picks the right class {scores['accuracy']:.1%} of the time. "
+            f"Always picking the commonest is right {constant['accuracy']:.1%} of the time."
+        )
+    if len(result.target_names) > 1 and "r2" in scores:
+        share = f"{scores['r2']:.0%}" if scores["r2"] > 0 else "none"
+        return f"On {rows}, the network explains {share} of a target's variance, on average."
+    return (
+        f"On {rows}, the network is off by {figure(scores['mae'])} on average. "
+        f"Always guessing the mean is off by {figure(constant['mae'])}."
+    )
+
+
+def basis(result: Evaluation) -> str:
+    sentences = [result.split]
+    if result.intervals:
+        sentences.insert(0, "Ranges are 95% intervals.")
+    if result.refitted:
+        sentences.append("The model was then refitted on every row.")
+    if result.task == "binary":
+        sentences.append(
+            f"The positive class is {short(result.positive)}, chosen from a probability of "
+            f"{result.threshold:.3g}."
+        )
+    return " ".join(sentences)
+
+
+def cards(result: Evaluation) -> list[Card]:
+    return [
+        Card(
+            METRIC_LABELS[name], figure(result.scores[name]), interval_text(result.intervals, name)
+        )
+        for name in result.headline
+    ]
+
+
+def interval_text(intervals: dict[str, tuple[float, float]], name: str) -> str:
+    return " to ".join(map(figure, intervals.get(name, ())))
+
+
+def findings(result: Evaluation) -> list[Finding]:
+    """Whatever undermines the scores comes first."""
+    remarks = [Finding.of(note) for note in result.notes]
+    cautions = [each for each in remarks if each.tone == "caution"]
+    return [*cautions, *_judgements(result), *(each for each in remarks if each not in cautions)]
+
+
+def _judgements(result: Evaluation) -> Iterator[Finding]:
+    heading, tone = STANDINGS[result.comparison.network_is]
+    if result.comparison.network_is == "better" and len(result.baselines) == 1:
+        heading = "Beats a constant guess"
+    yield Finding(heading, tone, result.comparison.text)
+    if verdict := result.verdict:
+        tone = "good" if verdict.kind == "well fitted" else "caution"
+        yield Finding(verdict.kind.capitalize(), tone, f"{verdict.text} {verdict.advice}")
+    if result.explanation:
+        found = result.explanation.importance
+        triples = zip(found.columns, found.means, found.standard_errors, strict=True)
+        clear = [name for name, mean, error in triples if mean > 2 * error][:MOST_DRIVERS]
+        text = "Shuffling any one column does no clear harm."
+        if clear and result.baselines["constant"].network_is == "better":
+            text = f"The predictions rest most on {in_words(clear)}."
+        elif clear:
+            text = "Nothing reliably: the network does not clearly beat a constant guess."
+        yield Finding("What drives it", "neutral", text)
+    if coverage := result.coverage:
+        width = f", and are {figure(coverage.mean_width)} wide on average"
+        text = (
+            f"The {coverage.asked:.0%} prediction intervals held the truth in "
+            f"{coverage.measured:.1%} of scored rows{width * (len(result.target_names) == 1)}."
+        )
+        yield Finding("Prediction intervals", "neutral", text)

@@ -1,0 +1,163 @@
+"""The page for a fit, a cross-validation or an evaluation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rownet import plot
+from rownet.evaluation import BASELINE_LABELS, Effect, Evaluation
+from rownet.report import conclusion, score_grids
+from rownet.report.page import Grid, Page, Picture, Section, cells, details_of, in_words
+from rownet.report.pictures import picture
+from rownet.tables.table import Array
+
+KINDS = {"fit": "Held-out score", "cv": "Cross-validation", "evaluate": "Evaluation"}
+MOST_TARGETS_DRAWN = 6
+MOST_FOLDS_COLOURED = 10
+MOST_BARS = 15
+
+
+def evaluation_page(result: Evaluation) -> Page:
+    sections = [_baselines(result), _errors(result), _drivers(result), _training(result)]
+    return Page(
+        KINDS[result.job],
+        f"Predicting {in_words(result.target_names)}",
+        conclusion.lead(result),
+        conclusion.basis(result),
+        conclusion.cards(result),
+        conclusion.findings(result),
+        [section for section in sections if section.pictures or section.grids],
+        details_of(result.provenance),
+    )
+
+
+def _baselines(result: Evaluation) -> Section:
+    text = "Each model is trained without the scored rows, and scored on the same ones."
+    if result.job == "evaluate":
+        text = "The constant is the best one for these very rows."
+    return Section("Beside simpler models", text, grids=[score_grids.baselines_grid(result)])
+
+
+def _errors(result: Evaluation) -> Section:
+    grids = [score_grids.metrics_grid(result)]
+    if result.per_class:
+        grids.append(score_grids.breakdown_grid("class", result.per_class))
+    if result.per_target:
+        kind = "target" if result.task == "regression" else "label"
+        grids.append(score_grids.breakdown_grid(kind, result.per_target))
+    if result.fold_scores:
+        grids.append(score_grids.folds_grid(result))
+    draw = _regression_pictures if result.task == "regression" else _class_pictures
+    text = f"All from the {result.n_scored:,} scored rows."
+    return Section("Where it is right and wrong", text, list(draw(result)), grids)
+
+
+def _class_pictures(result: Evaluation) -> Iterator[Picture]:
+    truth, outputs = result.predictions.truth, result.predictions.outputs
+    yield picture(
+        "Confusion matrix",
+        "Rows by their true class and the class they were given.",
+        plot.confusion_matrix,
+        truth,
+        replace(truth, values=outputs.decisions.astype(np.int32)),
+    )
+    curves = {
+        "ROC curve": (plot.roc, "The nearer the top left corner, the better the ranking."),
+        "Precision and recall": (plot.precision_recall, "What finding more of a class costs."),
+        "Calibration": (plot.calibration, "On the diagonal, probabilities mean what they say."),
+    }
+    for title, (draw, caption) in curves.items():
+        yield picture(title, caption, draw, truth, outputs.values, positive=result.positive)
+
+
+def _regression_pictures(result: Evaluation) -> Iterator[Picture]:
+    predictions, drawn = result.predictions, slice(MOST_TARGETS_DRAWN)
+    truth = predictions.truth
+    truth = replace(truth, names=truth.names[drawn], values=truth.values[:, drawn])
+    pair = truth, predictions.outputs.values[:, drawn]
+    folds = predictions.folds if 1 < predictions.folds.max() <= MOST_FOLDS_COLOURED else None
+    caption = "Perfect predictions would lie on the line."
+    yield picture(
+        "Predicted against true", caption, plot.predicted_against_true, *pair, folds=folds
+    )
+    caption = "A curve or a funnel shows where the errors are not just noise."
+    yield picture("Residuals", caption, plot.residuals, *pair)
+
+
+def _drivers(result: Evaluation) -> Section:
+    pictures = [*_explanation_pictures(result), *_coefficient_pictures(result)]
+    text = (
+        "This is what the model relies on, which need not be a cause. Correlated columns share "
+        "their importance."
+    )
+    return Section("What drives it", text, pictures, score_grids.coefficient_grids(result))
+
+
+def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
+    if result.explanation is None:
+        return
+    found, n_used = result.explanation.importance, sum(e.role != "drop" for e in result.roles)
+    caption = f"The harm of shuffling a column in {found.n_rows:,} scored rows, ± a standard error."
+    if len(found.columns) < n_used:
+        caption += f" A first pass chose {len(found.columns):,} of the {n_used:,} columns."
+    yield picture(
+        "Importance",
+        caption,
+        plot.importance,
+        dict(zip(found.columns, found.means, strict=True)),
+        dict(zip(found.columns, found.standard_errors, strict=True)),
+        top=MOST_BARS,
+        label=found.measure,
+    )
+    effects = result.explanation.effects
+    yield picture(
+        "Effects",
+        "The mean prediction when one column is set to a value and the others stay as they are.",
+        plot.effects,
+        {effect.column: (_axis_values(effect), effect.curves) for effect in effects},
+        label="prediction" if result.task == "regression" else "probability",
+    )
+
+
+def _axis_values(effect: Effect) -> Array:
+    kinds = {"date": "datetime64[s]", "category": "O", "number": "f8"}
+    return np.array(effect.values, kinds[effect.role])
+
+
+def _coefficient_pictures(result: Evaluation) -> Iterator[Picture]:
+    single = {
+        BASELINE_LABELS[name]: equation.standardised
+        for name, baseline in result.baselines.items()
+        for equation in baseline.coefficients.values()
+        if len(baseline.coefficients) == 1
+    }
+    if single:
+        yield picture(
+            "The linear baselines' coefficients",
+            "For one standard deviation of a number, or for having a level.",
+            plot.coefficients,
+            single,
+            top=MOST_BARS if len(single) == 1 else 10,
+        )
+
+
+def _training(result: Evaluation) -> Section:
+    pictures = []
+    if result.history:
+        run = "the first fold" if result.job == "cv" else "the fit that was scored"
+        caption = f"The loss by epoch, in {run}."
+        pictures.append(picture("Learning curves", caption, plot.learning_curves, result.history))
+    model = result.held_out[0][0]
+    if model.layers():
+        caption = f"One of {model.n_members} members." if model.n_members > 1 else "Layer by layer."
+        pictures.append(picture("The network", caption, plot.network_diagram, model))
+    targets, scored = result.predictions.targets, result.predictions.rows
+    if result.job == "fit" and len(scored) < len(targets) and len(targets.names) == 1:
+        others = np.delete(np.arange(len(targets)), scored)
+        splits = {"training": targets.take(others), "held out": targets.take(scored)}
+        caption = "If the two differ much, the score also reflects that shift."
+        pictures.append(picture("The target in each split", caption, plot.target_by_split, splits))
+    roles = [cells(each.name, each.role, each.reason) for each in result.roles]
+    grid = Grid("How each column was read", ["column", "role", "why"], roles, "lll")
+    return Section("The model and its data", "", pictures, [grid])

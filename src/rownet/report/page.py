@@ -1,0 +1,131 @@
+"""A page as data. All of its text is plain; the template escapes it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rownet.evaluation.results import Note, Provenance
+
+Tone = Literal["good", "neutral", "caution"]
+
+MOST_ROWS_OPEN, MOST_ROWS_LISTED = 20, 1000
+LONGEST_NAME = 80
+WIDEST_HALF = 620
+NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
+    "training rows": ("Not new rows", "caution"),
+    "leak": ("Possible leak", "caution"),
+    "twins": ("Twin rows", "caution"),
+    "classes": ("Classes", "caution"),
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    heading: str
+    tone: Tone
+    text: str
+
+    @classmethod
+    def of(cls, note: Note) -> "Finding":
+        return cls(*NOTE_HEADINGS.get(note.kind, (note.kind.capitalize(), "neutral")), note.text)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    detail: str = ""
+    span: tuple[float, float, float] | None = None
+    """An interval and its point, as percentages of the cell's width."""
+    bars: tuple[int, ...] = ()
+    """A small histogram's heights, from 0 to 20."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    align: str
+    """A letter for each column: l for text, r for numbers."""
+    caption: str = ""
+    stress_first: bool = False
+
+    @property
+    def folded(self) -> bool:
+        return len(self.rows) > MOST_ROWS_OPEN
+
+    @property
+    def listed(self) -> Sequence[Sequence[Cell]]:
+        return self.rows[:MOST_ROWS_LISTED]
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    source: str
+    width: int
+    height: int
+
+    @property
+    def wide(self) -> bool:
+        return self.width > WIDEST_HALF
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    pictures: Sequence[Picture] = ()
+    grids: Sequence[Grid] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    kind: str
+    title: str
+    lead: str
+    basis: str
+    cards: Sequence[Card]
+    findings: Sequence[Finding]
+    sections: Sequence[Section]
+    details: dict[str, dict[str, str]]
+
+
+def cells(*texts: object) -> list[Cell]:
+    return [Cell(short(text)) for text in texts]
+
+
+def short(text: object) -> str:
+    whole = str(text)
+    return whole if len(whole) <= LONGEST_NAME else f"{whole[: LONGEST_NAME - 1]}…"
+
+
+def in_words(names: Iterable[object], most: int = 3) -> str:
+    """Such as "a, b and c"."""
+    shown = [short(name) for name in names]
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def details_of(provenance: Provenance) -> dict[str, dict[str, str]]:
+    plain: dict[str, Any] = provenance.as_dict()
+    groups = {
+        "Settings": plain["settings"],
+        "Options": plain["options"],
+        "Versions": plain["versions"],
+        "Data": {"SHA-256": plain["data_hash"]},
+    }
+    shown = {
+        title: {name: str(value) for name, value in group.items() if value is not None}
+        for title, group in groups.items()
+    }
+    return {title: group for title, group in shown.items() if group}

@@ -1,0 +1,129 @@
+"""An evaluation's scores as tables."""
+
+from collections.abc import Mapping
+
+from rownet.evaluation import BASELINE_LABELS, METRIC_LABELS, Evaluation, figure
+from rownet.evaluation.metrics import LOWER_IS_BETTER
+from rownet.evaluation.results import Baseline, Breakdown
+from rownet.report.conclusion import interval_text
+from rownet.report.page import Cell, Grid, cells
+
+MOST_COEFFICIENTS, MOST_EQUATIONS = 50, 3
+
+
+def baselines_grid(result: Evaluation) -> Grid:
+    metric = result.comparison.metric
+    models: dict[str, Evaluation | Baseline] = {"the network": result}
+    models |= {BASELINE_LABELS[name]: each for name, each in result.baselines.items()}
+    others = [name for name in result.headline if name != metric]
+    ends = [end for each in models.values() for end in each.intervals.get(metric, ())]
+    rows = []
+    for name, each in models.items():
+        span = None
+        if metric in each.intervals and min(ends) < max(ends):
+            marks = (*each.intervals[metric], each.scores[metric])
+            low, high, point = (100 * ((at - min(ends)) / (max(ends) - min(ends))) for at in marks)
+            span = (low, high, point)
+        standing = each.network_is if isinstance(each, Baseline) else ""
+        rows.append(
+            [
+                Cell(name.removeprefix("a ").removeprefix("the ").capitalize()),
+                _score(each.scores, metric, each.intervals),
+                Cell(span=span),
+                Cell("no different" if standing == "level" else standing),
+                *(_score(each.scores, other) for other in others),
+            ]
+        )
+    direction = "lower is better" if metric in LOWER_IS_BETTER else "higher is better"
+    header = ["model", METRIC_LABELS[metric], direction, "network is"]
+    return Grid(
+        "",
+        [*header, *(METRIC_LABELS[name] for name in others)],
+        rows,
+        "lrll" + "r" * len(others),
+        "Lines are 95% intervals. Each verdict compares two models on the same resampled rows, so "
+        "it can be clear even where their lines overlap.",
+        stress_first=True,
+    )
+
+
+def metrics_grid(result: Evaluation) -> Grid:
+    columns = {"held out" if result.job != "evaluate" else "score": result.scores}
+    if result.fold_scores:
+        columns["standard error"] = result.standard_errors
+    if result.twins and result.twins.scores_without:
+        columns["without twins"] = result.twins.scores_without
+    if result.train_scores:
+        columns["training rows"] = result.train_scores
+    first, *others = columns
+    rows = [
+        [
+            Cell(METRIC_LABELS[name]),
+            _score(result.scores, name),
+            Cell(detail=interval_text(result.intervals, name)),
+            *(_score(columns[other], name) for other in others),
+        ]
+        for name in result.scores
+    ]
+    header = ["metric", first, "95% interval", *others]
+    return Grid("Every metric", header, rows, "l" + "r" * (len(header) - 1))
+
+
+def breakdown_grid(kind: str, parts: Mapping[str, Breakdown]) -> Grid:
+    names = [name for name in METRIC_LABELS if any(name in each.scores for each in parts.values())]
+    rows = [
+        [*cells(part, f"{each.n_rows:,}"), *(_score(each.scores, n, each.intervals) for n in names)]
+        for part, each in parts.items()
+    ]
+    header = [kind, "rows", *(METRIC_LABELS[name] for name in names)]
+    return Grid(f"Each {kind}", header, rows, "l" + "r" * (len(header) - 1))
+
+
+def folds_grid(result: Evaluation) -> Grid:
+    rows = [
+        [Cell(str(number)), *(_score(scores, name) for name in result.headline)]
+        for number, scores in enumerate(result.fold_scores, 1)
+    ]
+    header = ["fold", *(METRIC_LABELS[name] for name in result.headline)]
+    return Grid("Each fold", header, rows, "l" + "r" * len(result.headline))
+
+
+def coefficient_grids(result: Evaluation) -> list[Grid]:
+    linear = {
+        name: each.coefficients for name, each in result.baselines.items() if each.coefficients
+    }
+    outputs = list(next(iter(linear.values()), ()))
+    grids = []
+    for output in outputs if len(outputs) <= MOST_EQUATIONS else ():
+        equations = {name: each[output] for name, each in linear.items() if output in each}
+        sizes = next(iter(equations.values())).standardised
+        shown = sorted(sizes, key=lambda name: -abs(sizes[name]))[:MOST_COEFFICIENTS]
+        rows = [cells("(intercept)", *(figure(each.intercept) for each in equations.values()))]
+        rows += [
+            cells(name, *(figure(each.per_unit[name] + 0.0) for each in equations.values()))
+            for name in shown
+        ]
+        changed = output if result.task == "regression" else f"the log odds of {output}"
+        cut = f" These are the {len(shown)} strongest of {len(sizes):,}." * (
+            len(shown) < len(sizes)
+        )
+        grids.append(
+            Grid(
+                f"Linear coefficients for {output}",
+                ["input", *(BASELINE_LABELS[name] for name in equations)],
+                rows,
+                "l" + "r" * len(equations),
+                f"The change in {changed} for one unit of each input, in its own units.{cut}",
+            )
+        )
+    return grids
+
+
+def _score(
+    scores: Mapping[str, float], name: str, intervals: dict[str, tuple[float, float]] | None = None
+) -> Cell:
+    return (
+        Cell(figure(scores[name]), interval_text(intervals or {}, name))
+        if name in scores
+        else Cell()
+    )
