@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from rownet.atomic import PathLike
 from rownet.errors import RownetError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_BINARY = re.compile(r"^.*\x00|[\x01-\x08\x0e-\x1a]")
 _MEGABYTE = 1 << 20
 _LONGEST_LINE = 32 * _MEGABYTE
 
@@ -42,7 +44,7 @@ def peek(stream: BinaryIO, size: int) -> bytes:
     return start
 
 
-def as_text(stream: BinaryIO, encoding: str | None) -> Callable[[], TextIO]:
+def decoded(stream: BinaryIO, encoding: str | None) -> Callable[[], TextIO]:
     """A function that returns the text from its start, with every line end as a line feed."""
     text = io.TextIOWrapper(stream, encoding or _encoding_of(stream))
 
@@ -52,7 +54,7 @@ def as_text(stream: BinaryIO, encoding: str | None) -> Callable[[], TextIO]:
             text.seek(0)
         return text
 
-    if "\0" in rewind().readline(200):
+    if _BINARY.search(rewind().read(200)):
         raise RownetError(
             "It is not CSV, TSV, Parquet, Excel or JSON Lines. If it is text, give --encoding."
         )

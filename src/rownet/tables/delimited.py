@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
@@ -16,7 +16,15 @@ from rownet.tables import layout
 from rownet.tables.decoding import read_lines
 from rownet.tables.layout import SAMPLE_ROWS, Block, cell_too_long, find_header, numbered
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import CODE, POINT, looks_numeric, read_number
+from rownet.tables.spelling import (
+    CODE,
+    COMMA,
+    POINT,
+    Evidence,
+    is_missing,
+    looks_numeric,
+    read_number,
+)
 
 _DELIMITERS = "\t;,|"
 _NO_DELIMITER = "\x1f"
@@ -41,26 +49,39 @@ class Delimited:
         self.delimiter = options.delimiter or _choose_delimiter(lines)
         records = _records(_lines(rewind()), self.delimiter, 1)
         sample = list(islice((record for record in records if record.first > above), SAMPLE_ROWS))
-        rows = [[] if _is_remark(record.cells) else record.cells for record in sample]
+        has_remarks = self.delimiter != _NO_DELIMITER
+        rows = [[] if has_remarks and _is_remark(cells) else cells for _, _, cells in sample]
         header = find_header(rows, 0 if options.header_row else None)
         self.names, self.unnamed = header.names, header.unnamed
         data = sample[header.n_above :]
         self._first_line = data[0].first if data else None
 
-        cells = self._tidied(data).cells
-        numbers = _cast_plain(cells, self.names).select(pl.col(pl.Float64))
-        self._plain = [c.name for c in numbers if c.null_count() < len(c)]
-        self._whole = {name for name in self._plain if "." not in str(cells[name].to_list())}
-        # A point is a decimal mark where commas are taken, or where a cell such as 0.5 proves it.
-        self._trusts_points = options.decimal == "point" or (
-            options.decimal is None
-            and any(
-                self.delimiter == "," or any(map(_proves_point, cells[name].drop_nulls()))
-                for name in self._plain
-            )
-        )
-        has_points = self._trusts_points and len(self._whole) < len(self._plain)
-        self.proven_marks = frozenset({POINT} if has_points else ())
+        self._settle_plain_numbers(self._tidied(data).columns)
+
+    def _settle_plain_numbers(self, sample: dict[str, pl.Series]) -> None:
+        """Find the columns that Polars can parse as it reads, and their decimal mark."""
+        pointed = sample
+        if self.delimiter != ",":
+            pointed = {
+                n: c.str.replace(",", ".") if "," in _joined(c) else c for n, c in sample.items()
+            }
+        numbers = _cast_plain(pointed, self.names)
+        self._plain = [
+            name for name, c in numbers.items() if c.dtype != pl.String and c.is_finite().any()
+        ]
+        self._whole = {name for name in self._plain if "." not in _joined(pointed[name])}
+        evidence = Evidence()
+        for name in (name for name in self._plain if name not in self._whole):
+            for cell in sample[name].drop_nulls():
+                if reading := read_number(cell):
+                    evidence.add(cell, reading)
+                    if reading.values.count(None):
+                        break
+        if self.delimiter == "," and evidence.doubt:
+            evidence.proven.add(POINT)  # a decimal comma would have needed quotes
+        self.proven_marks = evidence.proven
+        marks = evidence.proven or ({POINT} if self.delimiter == "," else set())
+        self._marks = {int(self._options.decimal == "comma")} if self._options.decimal else marks
 
     def blocks(self, as_text: Set[str]) -> Iterator[Block]:
         """The rows, with plain numbers already parsed except in the columns named."""
@@ -75,17 +96,17 @@ class Delimited:
             stream.readline()
         while text := read_lines(stream, layout.BLOCK_SIZE):
             data = text.encode()
-            is_plain = self._trusts_points or b"." not in data
+            is_plain = self._marks == {POINT} or b"." not in data
             plain = [name for name in self._plain if is_plain and name not in as_text]
             n_lines = _count(data, "\n")
             block = self._regular(data, line, n_lines, plain)
             if block is None:
                 records = _records(chain(io.StringIO(text), _lines(stream)), self.delimiter, line)
                 kept = list(_through(records, line + n_lines - 1))
-                cells, rows = self._tidied(kept)
-                block, n_lines = Block(_cast_plain(cells, plain), rows), kept[-1].last + 1 - line
+                texts, rows = self._tidied(kept)
+                block, n_lines = Block(_cast_plain(texts, plain), rows), kept[-1].last + 1 - line
             line += n_lines
-            yield block.without_blank_rows() if len(self.names) > 1 else block
+            yield block.without_blank_rows()
 
     def _regular(self, data: bytes, line: int, n_lines: int, plain: list[str]) -> Block | None:
         """The block as Polars reads it, or None if Polars would refuse or misread it."""
@@ -93,10 +114,10 @@ class Delimited:
         if has_quotes and (_count(data, '"') % 2 or f'{self.delimiter} "'.encode() in data):
             return None
         may_hold_codes = not self._whole.isdisjoint(plain) and _has_zero_padding(data)
-        typed = [name for name in plain if not (may_hold_codes and name in self._whole)]
+        typed = set(plain) - self._whole if may_hold_codes else set(plain)
         cells = self._parse(data, typed)
         if cells is None and typed:
-            cells = self._parse(data, [])
+            cells = self._parse(data, set())
         if cells is None:
             return None
         texts = cells.select(pl.col(pl.String))
@@ -111,19 +132,24 @@ class Delimited:
             missing = (cells.width - 1) * cells.height + quoted - _count(data, self.delimiter)
             if missing and missing != (cells.width - 1) * _count_empty_lines(data):
                 return None
-        return Block(_cast_plain(cells, set(plain) & set(texts.columns)), rows)
+        return Block(_cast_plain(Block.of(self.names, cells, rows).columns, plain), rows)
 
-    def _parse(self, data: bytes, numbers: Iterable[str]) -> pl.DataFrame | None:
-        schema = dict.fromkeys(self.names, pl.String()) | dict.fromkeys(numbers, pl.Float64())
+    def _parse(self, data: bytes, numbers: Set[str]) -> pl.DataFrame | None:
+        schema = {
+            str(i): pl.Float64 if n in numbers else pl.String for i, n in enumerate(self.names)
+        }
         # A stand-in header keeps Polars from taking the width from a first row that is blank,
         # or the first bytes for a compressed stream.
-        header = self.delimiter.join(f'"{i}"' for i in range(len(schema))).encode()
-        with suppress(pl.exceptions.PolarsError):
-            stand_ins = {str(i): dtype for i, dtype in enumerate(schema.values())}
-            cells = pl.read_csv(header + b"\n" + data, separator=self.delimiter, schema=stand_ins)
-            cells.columns = self.names
-            return cells
-        return None
+        header = self.delimiter.join(f'"{name}"' for name in schema).encode() + b"\n"
+        try:
+            return pl.read_csv(
+                header + data,
+                separator=self.delimiter,
+                schema=schema,
+                decimal_comma=self._marks == {COMMA} and self.delimiter != ",",
+            )
+        except pl.exceptions.PolarsError:
+            return None
 
     def _tidied(self, records: Iterable[Record]) -> Block:
         width = len(self.names)
@@ -144,11 +170,8 @@ class Delimited:
             lines.append(line)
             rows.append(cells)
         columns = zip(*rows, strict=True) if rows else [()] * width
-        series = [
-            pl.Series(name, [cell or None for cell in column], pl.String)
-            for name, column in zip(self.names, columns, strict=True)
-        ]
-        return Block(pl.DataFrame(series), pl.Series(lines, dtype=pl.Int64))
+        series = (pl.Series([cell or None for cell in cells], dtype=pl.String) for cells in columns)
+        return Block.of(self.names, series, pl.Series(lines, dtype=pl.Int64))
 
 
 def _records(lines: Iterable[str], delimiter: str, first: int) -> Iterator[Record]:
@@ -198,46 +221,42 @@ def _choose_delimiter(lines: list[str]) -> str:
     """The delimiter that gives the most rows of one width."""
     lines = [line for line in lines if line.strip() and not _is_remark([line])]
 
-    def steady_rows(delimiter: str) -> tuple[int, int]:
+    def steady_rows(delimiter: str) -> tuple[int, bool, int]:
         widths = []
         with suppress(RownetError):  # a wrong delimiter, or the sample's end, can break a quote
             for record in _records(lines, delimiter, 1):
                 widths.append(len(record.cells))
         [(width, count)] = Counter(w for w in widths if w > 1).most_common(1) or [(0, 0)]
         if count and widths[0] == 1:  # a title, or the name of the only column?
-            below = widths[widths.index(width) :]
-            if count < 2 or 2 * count <= len(below) + 1:
-                return 0, 0
-            if all(looks_numeric(line) for line in lines[1:]):
-                return 0, 0
-        return count, width if delimiter in ",|" else layout.BLOCK_SIZE * bool(count)
+            is_steady = 2 * count > len(widths) - widths.index(width) + 1
+            if not is_steady or all(looks_numeric(line) or is_missing(line) for line in lines[1:]):
+                count = 0
+        return count, delimiter in "\t;", width  # in a tie, commas are likelier to be content
 
     scores = {delimiter: steady_rows(delimiter) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best][0] else _NO_DELIMITER
 
 
-def _proves_point(cell: str) -> bool:
-    reading = read_number(cell)
-    return reading is not None and reading.values[1] is None
+def _joined(cells: pl.Series) -> str:
+    return "".join(filter(None, cells.to_list()))
 
 
-def _cast_plain(cells: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+def _cast_plain(columns: dict[str, pl.Series], names: Iterable[str]) -> dict[str, pl.Series]:
     """Parse those of the named columns that hold nothing but plain numbers and blanks."""
+    names = [name for name in names if columns[name].dtype == pl.String]
     if not names:
-        return cells
-    texts = pl.DataFrame([cells[name] for name in names])
+        return columns
+    texts = pl.DataFrame({str(i): columns[name] for i, name in enumerate(names)})
     numbers = texts.cast(pl.Float64, strict=False)
-    codes = texts.select(pl.all().str.contains(CODE).any()).row(0)
-    return cells.with_columns(
-        number
-        for text, number, has_codes in zip(texts, numbers, codes, strict=True)
-        if not has_codes
-        and (
-            number.null_count() == text.null_count()
-            or text.filter(number.is_null()).is_in(_COMMON_MARKERS).all()
-        )
-    )
+    parsed = {}
+    for name, text, number in zip(names, texts, numbers, strict=True):
+        n_unread = number.null_count() - text.null_count()
+        if n_unread and not (number.count() and n_unread == text.is_in(_COMMON_MARKERS).sum()):
+            continue
+        if not text.str.contains(CODE).any():
+            parsed[name] = number
+    return columns | parsed
 
 
 def _count(data: bytes, character: str) -> int:

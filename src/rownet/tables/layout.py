@@ -24,18 +24,30 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 class Block(NamedTuple):
     """Consecutive rows. Columns are text, except where the source already knows better."""
 
-    cells: pl.DataFrame
+    columns: dict[str, pl.Series]
     rows: pl.Series  # as an editor or spreadsheet numbers them
 
+    @classmethod
+    def of(cls, names: Iterable[str], columns: Iterable[pl.Series], rows: pl.Series) -> "Block":
+        """The series lose their names, since Polars would take `*` or `^a$` for a pattern."""
+        return cls(dict(zip(names, (column.alias("") for column in columns), strict=True)), rows)
+
+    def where(self, keep: pl.Series) -> "Block":
+        columns = {name: column.filter(keep) for name, column in self.columns.items()}
+        return Block(columns, self.rows.filter(keep))
+
     def without_blank_rows(self) -> "Block":
-        blank = pl.repeat(True, self.cells.height, eager=True)
-        for column in self.cells:
+        """In a table of one column a blank row is a blank cell, and stays."""
+        if len(self.columns) == 1:
+            return self
+        blank = pl.repeat(True, len(self.rows), eager=True)
+        for column in self.columns.values():
             if column.dtype == pl.String:
                 column = column.str.strip_chars().replace("", None)
             blank &= column.is_null()
             if not blank.any():
                 return self
-        return Block(self.cells.filter(~blank), self.rows.filter(~blank))
+        return self.where(~blank)
 
 
 class Header(NamedTuple):
@@ -89,16 +101,18 @@ def find_header(sample: Sequence[Sequence[str]], given: int | None) -> Header:
 def _count_titles(rows: list[list[str]]) -> int:
     """How many rows of titles, notes or group names come before the header."""
     counts = [sum(map(bool, row)) for row in rows]
-    width = max(counts)
-    fullest = counts.index(width)
+    [(usual, _)] = Counter(len(row) for row in rows if row[1:]).most_common(1) or [(1, 0)]
+    width = max(count for count, row in zip(counts, rows, strict=True) if len(row) <= usual)
+    fullest = next(index for index, count in enumerate(counts) if count >= width)
     for index, row in enumerate(rows[:fullest]):
-        if row[0].startswith(("#", "```")) or 2 * counts[index] < width:
+        if 2 * counts[index] < width:
             continue
         # A header with blank cells is told from a title by whether better names follow it.
         better = next(i for i in range(index + 1, fullest + 1) if counts[i] > counts[index])
         data_follows = any(map(_has_values, rows[better + 1 : better + 3]))
         is_lone_title = counts[index] == 1 and bool(row[0])
-        if _has_values(rows[better]) or not (data_follows or is_lone_title):
+        is_groups = counts[index] < width - 1 and data_follows
+        if _has_values(rows[better]) or not (is_lone_title or is_groups):
             return index
     return fullest
 
@@ -119,25 +133,25 @@ def _starts_with_units(rows: list[list[str]]) -> bool:
 
 def without_totals(blocks: Iterable[Block], options: ReadOptions) -> Iterator[Block]:
     """The blocks, less a last row that adds up the others."""
-    last = None
+    last, n_rows = None, 0
     for block in blocks:
-        if last is not None and block.cells.height:
+        n_rows += len(block.rows)
+        if last is not None and len(block.rows):
             yield last
-        if last is None or block.cells.height:
+        if last is None or len(block.rows):
             last = block
     if last is not None:
-        drop = options.totals != "keep" and _ends_in_totals(last, options.totals == "drop")
-        yield Block(last.cells[:-1], last.rows[:-1]) if drop else last
+        may_be_totals = options.totals != "keep" and n_rows > 2 and len(last.columns) > 1
+        drop = may_be_totals and _ends_in_totals(last, options.totals == "drop")
+        yield last.where(last.rows != last.rows[-1]) if drop else last
 
 
 def _ends_in_totals(block: Block, is_confirmed: bool) -> bool:
-    if block.cells.height < 3 or block.cells.width < 2:
-        return False
-    column = next(column for column in block.cells if column[-1] is not None)
+    column = next(column for column in block.columns.values() if column[-1] is not None)
     label = column[-1]
     if not _TOTAL.fullmatch(str(label).strip()) or (column == label).sum() > 1:
         return False
-    if is_confirmed or any(map(_adds_up, block.cells)):
+    if is_confirmed or any(map(_adds_up, block.columns.values())):
         return True
     raise RownetError(
         f"The last row, {block.rows[-1]:,}, is labelled {label!r} and may not be data. "
@@ -147,7 +161,7 @@ def _ends_in_totals(block: Block, is_confirmed: bool) -> bool:
 
 def _adds_up(column: pl.Series) -> bool:
     try:
-        *parts, total = parse_numbers(column.cast(pl.String).fill_null("").to_list(), column.name)
+        *parts, total = parse_numbers(column.cast(pl.String).fill_null("").to_list(), "")
     except RownetError:
         return False
     parts = [part for part in parts if math.isfinite(part) and part]

@@ -11,7 +11,7 @@ import polars as pl
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean, listed
-from rownet.tables.decoding import as_text, open_bytes, peek
+from rownet.tables.decoding import decoded, open_bytes, peek
 from rownet.tables.delimited import Delimited
 from rownet.tables.layout import Block, check_width
 from rownet.tables.options import ReadOptions
@@ -114,24 +114,22 @@ def _read(
     with _naming(path), open_bytes(path, in_memory) as stream:
         source = _open(stream, options)
         expected = request.expected()
-        unparsed = set(request.text)
-        if isinstance(source, Delimited):
-            unparsed |= {n for n, own in request.match(source.names).items() if own in unparsed}
+        as_text = set(request.text)
 
         header: dict[str, None] = {}
         surveys: dict[str, Survey] = {}
         kept: list[Block] | None = []
-        for block in source.blocks(unparsed):
-            if new := [name for name in block.cells.columns if name not in header]:
+        for block in source.blocks(as_text):
+            if new := [name for name in block.columns if name not in header]:
                 header |= dict.fromkeys(new)
                 check_width(len(header))
                 for name, own in request.match(list(header)).items():
                     surveys.setdefault(name, Survey(own, options, expected.get(own)))
                 if not isinstance(source, JsonLines):  # where a key may yet turn up
                     request.check(header, (survey.name for survey in surveys.values()))
-            for column in block.cells:
-                if column.name in surveys:
-                    surveys[column.name].add(column, block.rows)
+            for name, survey in surveys.items():
+                if name in block.columns:
+                    survey.add(block.columns[name], block.rows)
             kept = [*kept, block] if kept is not None and (in_memory or not kept) else None
         request.check(header, (survey.name for survey in surveys.values()))
         for name in source.unnamed if request.columns is None else ():
@@ -140,9 +138,9 @@ def _read(
         _settle(surveys.values(), source)
 
         respelled = {name for name, survey in surveys.items() if survey.needs_its_text}
-        blocks = source.blocks(unparsed | respelled) if respelled or not kept else kept
-        for cells, rows in blocks:
-            present, blank = cells.to_dict(), pl.repeat(None, len(rows), eager=True)
+        blocks = source.blocks(as_text | respelled) if respelled or not kept else kept
+        for present, rows in blocks:
+            blank = pl.repeat(None, len(rows), eager=True)
             yield pl.DataFrame(
                 [s.convert(present.get(name, blank)).alias(s.name) for name, s in surveys.items()]
             )
@@ -157,7 +155,7 @@ def _open(stream: BinaryIO, options: ReadOptions) -> Source:
         return Workbook(stream.read(), options)
     if start.startswith(b"PAR1") and not start.decode("latin-1").rstrip().isprintable():
         return Parquet(stream)
-    rewind = as_text(stream, options.encoding)
+    rewind = decoded(stream, options.encoding)
     if re.match(r'\s*(\[\s*)?\{\s*["}]', rewind().read(200)):
         return JsonLines(rewind)
     return Delimited(rewind, options)

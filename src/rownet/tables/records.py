@@ -28,7 +28,7 @@ class Parquet:
         step = max(1, layout.BLOCK_SIZE // (4 * self._width or 1))
         for start in range(0, height or 1, step):
             cells = self._scan.slice(start, step).collect()
-            yield Block(cells, numbered(start + 1, cells.height))
+            yield Block.of(cells.columns, cells, numbered(start + 1, cells.height))
 
 
 class JsonLines:
@@ -53,7 +53,7 @@ class JsonLines:
             except pl.exceptions.PolarsError:
                 cells = _read_mixed(list(filter(str.strip, lines)), rows)
             check_width(cells.width)
-            yield Block(cells, rows)
+            yield Block.of(cells.columns, cells, rows)
 
 
 def _read_mixed(lines: list[str], rows: pl.Series) -> pl.DataFrame:

@@ -99,8 +99,13 @@ class Evidence:
             self.doubt is None or (self.first_is_usual and not reading.first_is_usual)
         ):
             self.doubt, self.first_is_usual = cell, reading.first_is_usual
-        if reading.unit:
+        if reading.unit or first or second:
             self.units.add(reading.unit)
+
+    @property
+    def mixes_units(self) -> bool:
+        """A bare number goes with any unit but percent, beside which it has two meanings."""
+        return len(self.units - {""}) > 1 or self.units == {"", "%"}
 
     def convention(self, proven_nearby: Set[int] = frozenset()) -> int | None:
         """The convention to read with, or None if that would be a guess."""
@@ -126,9 +131,10 @@ def parse_numbers(cells: Sequence[str], column: str) -> np.ndarray:
     """The cells as float64: NaN for markers and unreadable cells, 1 and 0 for true and false."""
     readings = [read_number(cell) or read_boolean(cell) for cell in cells]
     evidence = _weigh(cells, readings)
-    if len(evidence.units) > 1:
+    if evidence.mixes_units:
+        units = listed(sorted(unit or "none" for unit in evidence.units))
         raise RownetError(
-            f"Column {column!r} mixes the units {listed(sorted(evidence.units))}. "
+            f"Column {column!r} mixes the units {units}. "
             "Convert it to one unit, or make it a category."
         )
     convention = evidence.convention()

@@ -1,5 +1,6 @@
 """One column of a file: look at every block, settle its type once, then convert each block."""
 
+import math
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Survey:
     @property
     def kind(self) -> Kind:
         """The one kind that every value has, or else text."""
-        if self.expected == "text" or len(self.kinds) > 1 or len(self.evidence.units) > 1:
+        if self.expected == "text" or len(self.kinds) > 1 or self.evidence.mixes_units:
             return "text"
         return next(iter(self.kinds), self.expected or "text")
 
@@ -58,12 +59,14 @@ class Survey:
     def needs_its_text(self) -> bool:
         """Whether a source parsed as numbers what has turned out to need its spelling."""
         is_parsed = any(dtype.is_numeric() for dtype in self.dtypes)
-        return is_parsed and pl.String in self.dtypes and self.kind == "text"
+        return is_parsed and self.kind == "text"
 
     def add(self, cells: pl.Series, rows: pl.Series) -> None:
         """Take note of one block's cells."""
         if cells.null_count() == len(cells):
             return
+        if cells.dtype in (pl.Categorical, pl.Enum) and self.expected is None:
+            self.kinds.add("text")
         cells = self._standard(cells)
         dtype = cells.dtype
         self.dtypes.add(dtype)
@@ -94,15 +97,15 @@ class Survey:
 
     def _witnesses(self, cells: pl.Series) -> Iterator[str]:
         """Cells that between them show all there is to see, with text found at a glance."""
-        yield from cells.head(5).drop_nulls()
+        yield from cells.drop_nulls().head(5)
         if self.read_as == "date":
             is_iso = _iso_dates(cells).is_not_null()
             yield from cells.filter(is_iso).head(1)
             yield from cells.filter(~is_iso).drop_nulls().unique(maintain_order=True)
             return
-        numbers = _simple_numbers(cells).fill_nan(None)
+        numbers = _simple_numbers(cells)
         traits = [cells.str.contains(pattern) for pattern in _TRAITS]
-        traits += [numbers != numbers.floor(), numbers.abs() >= _EXACT_FLOATS]
+        traits += [numbers == 0, numbers != numbers.floor(), numbers.abs() >= _EXACT_FLOATS]
         form = np.packbits([trait.fill_null(False).to_numpy() for trait in traits], axis=0)[0]
         is_simple = numbers.is_not_null()
         yield from cells.filter(is_simple).filter(
@@ -150,7 +153,7 @@ class Survey:
         cells, kind = self._standard(cells), self.kind
         if kind == "text":
             cells = _as_text(cells)
-            if self.read_as == "text" or len(self.evidence.units) > 1:
+            if self.read_as == "text" or self.evidence.mixes_units:
                 return cells
             # The bad cells stay for the model to count; the good ones lose their ambiguity.
             return _as_text(self._parse(cells)).fill_null(cells)
@@ -161,7 +164,7 @@ class Survey:
         if len(self.dtypes) == 1 and self.dtypes.isdisjoint({pl.String(), pl.Float64()}):
             return cells.cast(next(iter(self.dtypes)))
         cells = cells.cast(pl.Float64)
-        cells = cells.fill_nan(None) if cells.is_nan().any() else cells
+        cells = cells.fill_nan(None) if math.isnan(cells.sum()) else cells
         return cells if self.convention in self.fractional else cells.cast(pl.Int64)
 
     def _parse(self, cells: pl.Series) -> pl.Series:
@@ -216,7 +219,7 @@ def _is_whole(values: np.ndarray | np.float64) -> bool:
 
 def _simple_numbers(cells: pl.Series) -> pl.Series:
     """Numbers with at most one mark, taken as the decimal mark; null for every other cell."""
-    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
 
 
 def _iso_dates(cells: pl.Series) -> pl.Series:
@@ -238,7 +241,5 @@ def _as_text(cells: pl.Series) -> pl.Series:
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Datetime:
         return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    cells = cells.cast(pl.String).str.strip_chars()
-    if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
-        cells = cells.str.normalize("NFC")
+    cells = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     return cells.replace("", None) if (cells == "").any() else cells

@@ -31,6 +31,7 @@ class Workbook:
                 "Unpack it if it is an archive, or save it again without a password."
             ) from None
         self._header = find_header(sample.fill_null("").rows(), given)
+        self._labels = dict(zip(self._header.names, sample.columns, strict=True))
 
     @property
     def unnamed(self) -> frozenset[str]:
@@ -39,14 +40,13 @@ class Workbook:
     def blocks(self, as_text: Set[str]) -> Iterator[Block]:
         """The rows, with the sheet's own types except in the columns named."""
         names, _, n_above = self._header
-        texts = {index: "string" for index, name in enumerate(names) if name in as_text}
+        texts = {label: "string" for name, label in self._labels.items() if name in as_text}
         cells = self._load(n_above, schema_sample_rows=None, dtypes=texts or None)
         if any(c.cast(pl.Float64, strict=False).count() for c in cells.select(pl.col(pl.String))):
             numbers = self._load(n_above, dtypes="float")
             cells = pl.DataFrame(list(map(_with_exact_numbers, cells, numbers)))
-        cells.columns = names
-        block = Block(cells, numbered(n_above + 1, cells.height))
-        return without_totals([block.without_blank_rows() if names[1:] else block], self._options)
+        block = Block.of(names, cells, numbered(n_above + 1, cells.height))
+        return without_totals([block.without_blank_rows()], self._options)
 
     def _load(self, skip_rows: int, **settings: Any) -> pl.DataFrame:
         sheet = self._book.load_sheet(self._sheet, header_row=None, skip_rows=skip_rows, **settings)

@@ -1,4 +1,4 @@
-"""The one exit for tables: CSV, TSV, JSON Lines, Parquet or Excel, whole or not at all."""
+"""The one exit for tables: CSV, TSV, Parquet or Excel, whole or not at all."""
 
 import gzip
 import math
@@ -53,11 +53,19 @@ def _writer(destination: PathLike) -> Callable[[Chunks, IO[bytes]], None]:
         return _write_parquet
     if suffix == ".xlsx":
         return _write_excel
-    if suffix in (".jsonl", ".ndjson"):
-        return _write_json_lines
-    if suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".feather", ".arrow", ".zip"):
+    if suffix in (
+        ".xls",
+        ".xlsm",
+        ".xlsb",
+        ".ods",
+        ".json",
+        ".jsonl",
+        ".feather",
+        ".arrow",
+        ".zip",
+    ):
         raise RownetError(
-            f"Cannot write {destination}: end the name with .csv, .tsv, .jsonl, .parquet or .xlsx."
+            f"Cannot write {destination}: end the name with .csv, .tsv, .parquet or .xlsx."
         )
     return partial(_write_csv, separator="\t" if suffix == ".tsv" else ",")
 
@@ -65,11 +73,6 @@ def _writer(destination: PathLike) -> Callable[[Chunks, IO[bytes]], None]:
 def _write_csv(chunks: Chunks, file: IO[bytes], separator: str = ",") -> None:
     for index, chunk in enumerate(chunks):
         file.write(chunk.write_csv(include_header=index == 0, separator=separator).encode())
-
-
-def _write_json_lines(chunks: Chunks, file: IO[bytes]) -> None:
-    for chunk in chunks:
-        file.write(chunk.write_ndjson().encode())
 
 
 def _write_parquet(chunks: Chunks, file: IO[bytes]) -> None:
@@ -121,8 +124,8 @@ def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
 
 
 def _check_fits_excel(chunk: pl.DataFrame, n_rows: int) -> None:
-    texts = chunk.select(pl.col(pl.String))
-    too_long = [cells.name for cells in texts if (cells.str.len_chars() > EXCEL_CELL_LENGTH).any()]
+    texts = (cells for cells in chunk if cells.dtype == pl.String)
+    too_long = [c.name for c in texts if (c.alias("").str.len_chars() > EXCEL_CELL_LENGTH).any()]
     if n_rows >= EXCEL_ROWS:
         limit = f"{EXCEL_ROWS - 1:,} rows under its header"
     elif chunk.width > EXCEL_COLUMNS:
