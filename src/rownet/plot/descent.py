@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
@@ -43,7 +43,7 @@ def loss_contours(
     with canvas(ax, path, SIZE) as ax:
         norm = PowerNorm(1 / 3, low, high * 1.8 - low * 0.8)
         bands = ax.contourf(*bowl.mesh, levels=levels, norm=norm, cmap="Blues")
-        colour_key(ax, bands, LOSS, "{x:.3g}")
+        colour_key(ax, bands, LOSS, FuncFormatter(lambda loss, _: f"{float(f'{loss:.3g}'):,g}"))
         ax.grid(False)
         name_axes(ax, "intercept", "slope")
         legend([ax], _route(ax, bowl.lowest[:2], bowl.descent[:2]))

@@ -14,7 +14,7 @@ from rownet.plot.style import BLUE, GREEN, GREY, ORANGE, TICK_POINTS, plain, roo
 from rownet.tables.table import Array
 
 MOST_UNITS = 8
-MOST_LAYERS = 8
+MOST_COLUMNS = 9
 
 
 def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None = None) -> Axes:
@@ -23,10 +23,7 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
     if not hasattr(model, "layers"):
         raise RownetError(f"This {type(model).__name__} has no layers to draw. Fit it first.")
     layers = list(model.layers())
-    columns = [(each.n_outputs, each.name, _details(each)) for each in layers]
-    columns.insert(0, (layers[0].n_inputs, "input", []))
-    if (hidden := len(layers) - MOST_LAYERS + 1) > 1:
-        columns[MOST_LAYERS - 2 : -2] = [(0, f"{hidden} more layers", [])]
+    columns = _columns(model, layers)
     with canvas(ax, path, (max(4.5, 1.45 * len(columns)), 4.0)) as ax:
         width, height = room(ax)
         pitch = (width - 10) / len(columns)
@@ -45,22 +42,46 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
             ax.plot(np.full(len(heights[at]), at), heights[at], "o", color=shade, **look)
             if not 0 < count <= MOST_UNITS:
                 ax.plot([at] * 3, [-0.35, 0, 0.35], ".", color=shade, markersize=4)
-            units = f"{count:,} unit{'s' * (count > 1)}" if count else ""
             top = MOST_UNITS / 2 + 0.8
             ax.text(at, top, plain(name, pitch * 0.8, size), ha="center", size=size, weight="bold")
-            caption = "\n".join(plain(line, pitch * 0.96, size) for line in [units, *details])
+            caption = "\n".join(plain(line, pitch * 0.96, size) for line in details)
             ax.text(at, -top, caption, ha="center", va="top", size=size, linespacing=1.4)
         ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-top, top))
         ax.set_axis_off()
-        total = f"{sum(each.n_parameters for each in layers):,} parameters"
+        total = _counted(sum(each.n_parameters for each in layers), "parameter")
         members = f" in each of {model.n_members:,} members" if model.n_members > 1 else ""
         ax.set_title(total + members, fontsize=TICK_POINTS + 1, pad=22)
     return ax
 
 
+def _columns(model: Any, layers: list[Any]) -> list[tuple[int, str, list[str]]]:
+    """For each column of the drawing: its number of units, its heading and its caption."""
+    embeddings = [each for each in layers if each.name.endswith(" embedding")]
+    stacked = layers[len(embeddings) :]
+    width = stacked[0].n_inputs
+    if embeddings:  # these work side by side, so they share a column
+        n_used = sum(each.role != "drop" for each in model.encoder.roles)
+        size = _counted(sum(each.n_parameters for each in embeddings), "parameter")
+        columns = [
+            (n_used, "input", [_counted(n_used, "column")]),
+            (width, "embedding", [_counted(width, "unit"), size]),
+        ]
+    else:
+        columns = [(width, "input", [_counted(width, "unit")])]
+    columns += [(each.n_outputs, each.name, _details(each)) for each in stacked]
+    if len(columns) > MOST_COLUMNS:
+        columns[MOST_COLUMNS - 3 : -2] = [(0, f"{len(columns) - MOST_COLUMNS + 1} more layers", [])]
+    return columns
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _details(layer: Any) -> list[str]:
     lines = [
-        f"{layer.n_parameters:,} parameters",
+        _counted(layer.n_outputs, "unit"),
+        _counted(layer.n_parameters, "parameter"),
         "batch norm" if layer.batch_norm else "",
         "" if layer.activation == "none" else layer.activation,
         f"dropout {layer.dropout:g}" if layer.dropout else "",

@@ -54,10 +54,10 @@ def learning_curves(
     named = model if several else {"": model}
     runs = {str(name): _members(run, metric) for name, run in named.items()}
     with canvas(ax, path) as ax:
-        entries: dict[str, Artist] = {}
-        for at, (name, members) in enumerate(runs.items()):
-            if several:
-                entries[name] = swatch(colour(at))
+        entries: dict[str, Artist] = {
+            name: swatch(colour(at)) for at, name in enumerate(runs) if several
+        }
+        for at, members in enumerate(runs.values()):
             for split, words in SPLITS.items():
                 if (column := f"{split}_{metric}") not in members[0]:
                     continue
@@ -66,8 +66,7 @@ def learning_curves(
                 for member in members:
                     look = {"color": shade, "linestyle": dashes, "alpha": len(members) ** -0.25}
                     _curve(ax, member, column, linewidth=1.6 if len(members) == 1 else 1.1, **look)
-                if at == len(runs) - 1:
-                    entries[words] = swatch(GREY if several else shade, linestyle=dashes)
+                entries[words] = swatch(GREY if several else shade, linestyle=dashes)
         members = [member for run in runs.values() for member in run]
         entries |= _mark_best(ax, members, f"val_{metric}")
         rates = [each["learning_rate"] for each in members if "learning_rate" in each]
