@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 Namespace = Any
-"""An array API namespace: NumPy, jax.numpy or ndonnx."""
+"""An array API namespace: NumPy, jax.numpy or ndonnx.
+
+Write `xp.matmul`, because ndonnx takes a hundred times as long to export `@`."""
 Tensor = Any
 """An array of that namespace."""
 
@@ -85,4 +87,4 @@ def _ranks(xp: Namespace, plan: Mapping[str, Tensor], values: Tensor) -> Tensor:
     """Interpolate each column between its knots, as a sum of ramps: [rows, numbers]."""
     start, end = plan["ramp_start"][:, :, None], plan["ramp_end"][:, :, None]
     along = xp.minimum(xp.maximum(values.mT[:, None, :], start), end) - start
-    return (plan["ramp_slope"][:, None, :] @ along)[:, 0, :].mT + plan["rank_base"]
+    return xp.matmul(plan["ramp_slope"][:, None, :], along)[:, 0, :].mT + plan["rank_base"]

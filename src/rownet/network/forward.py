@@ -48,21 +48,21 @@ def forward(
     """Logits, or scaled targets: [..., rows, outputs]."""
     h = _first_layer_inputs(xp, parameters, inputs, mode)
     for layer, activation in enumerate(architecture.activation):
-        h = _linear(parameters, f"layer{layer}", h)
+        h = _linear(xp, parameters, f"layer{layer}", h)
         if architecture.batch_norm[layer]:
             mean, variance = mode.moments(parameters, h, layer)
             gain = _row(parameters[f"norm{layer}.gain"]) / xp.sqrt(variance + NORM_EPSILON)
             h = (h - mean) * gain + _row(parameters[f"norm{layer}.bias"])
         h = mode.drop_units(ACTIVATIONS[activation](xp, h), layer)
-    return _linear(parameters, "output", h)
+    return _linear(xp, parameters, "output", h)
 
 
 def _row(vector: Tensor) -> Tensor:
     return vector[..., None, :]
 
 
-def _linear(parameters: Parameters, name: str, h: Tensor) -> Tensor:
-    return h @ parameters[f"{name}.weight"] + _row(parameters[f"{name}.bias"])
+def _linear(xp: Namespace, parameters: Parameters, name: str, h: Tensor) -> Tensor:
+    return xp.matmul(h, parameters[f"{name}.weight"]) + _row(parameters[f"{name}.bias"])
 
 
 def _first_layer_inputs(
@@ -106,5 +106,5 @@ def _waves(xp: Namespace, parameters: Parameters, numbers: Tensor) -> Tensor:
     turns = turns + parameters["numbers.phase"][..., None]
     turns = turns - xp.round(turns)
     # Two parabolas stand in for the sine, at a fraction of its cost.
-    mixed = mix @ (turns * (8 - 16 * xp.abs(turns)))
+    mixed = xp.matmul(mix, turns * (8 - 16 * xp.abs(turns)))
     return xp.reshape(mixed, (*mix.shape[:-3], mix.shape[-3] * mix.shape[-2], -1)).mT
