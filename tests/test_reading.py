@@ -218,6 +218,8 @@ def test_quotes_inside_cells(read):
 def test_a_total_that_adds_up_is_left_out(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN + "Total,,1234.25,,,\n", "utf-8")
     assert_frame_equal(read_table(tmp_path / "t.csv"), TABLE)
+    (tmp_path / "t.csv").write_text("scope,n\nTotal,1\nPartial,2\nTotal,3\n")
+    assert read_table(tmp_path / "t.csv").height == 3
 
 
 def test_a_total_that_does_not_add_up_needs_a_flag(read):
@@ -226,7 +228,6 @@ def test_a_total_that_does_not_add_up_needs_a_flag(read):
         read(content)
     assert read(content, ReadOptions(totals="drop"))["b"].to_list() == [1, 2]
     assert read(content, ReadOptions(totals="keep"))["b"].to_list() == [1, 2, 9]
-    assert read("a,b\ny,2\nTotal,1\nTotal,3\n").height == 3
 
 
 ROWS = "Title\n\na,b\n" + '1,"x\ny"\n' * 120

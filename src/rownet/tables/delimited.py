@@ -14,7 +14,14 @@ import polars as pl
 from rownet.errors import RownetError
 from rownet.tables import layout
 from rownet.tables.decoding import read_lines
-from rownet.tables.layout import SAMPLE_ROWS, Block, cell_too_long, find_header, numbered
+from rownet.tables.layout import (
+    SAMPLE_ROWS,
+    Block,
+    cell_too_long,
+    check_width,
+    find_header,
+    numbered,
+)
 from rownet.tables.options import ReadOptions
 from rownet.tables.spelling import (
     CODE,
@@ -27,6 +34,7 @@ from rownet.tables.spelling import (
 )
 
 _DELIMITERS = "\t;,|"
+_SAMPLE_SIZE = 200_000
 _NO_DELIMITER = "\x1f"
 _COMMON_MARKERS = ["NA", "N/A", "?", "NULL", "null", "None"]
 
@@ -45,10 +53,14 @@ class Delimited:
     def __init__(self, rewind: Callable[[], TextIO], options: ReadOptions) -> None:
         self._rewind, self._options = rewind, options
         above = (options.header_row or 1) - 1
-        lines = list(islice(_lines(rewind()), above, above + SAMPLE_ROWS))
-        self.delimiter = options.delimiter or _choose_delimiter(lines)
-        records = _records(_lines(rewind()), self.delimiter, 1)
-        sample = list(islice((record for record in records if record.first > above), SAMPLE_ROWS))
+        self.delimiter = options.delimiter or _choose_delimiter(
+            islice(_lines(rewind()), above, None)
+        )
+        sample = []
+        records = _records(islice(_lines(rewind()), above, None), self.delimiter, above + 1)
+        for record in islice(records, SAMPLE_ROWS):
+            check_width(len(record.cells))
+            sample.append(record)
         has_remarks = self.delimiter != _NO_DELIMITER
         rows = [[] if has_remarks and _is_remark(cells) else cells for _, _, cells in sample]
         header = find_header(rows, 0 if options.header_row else None)
@@ -217,9 +229,14 @@ def _is_remark(cells: list[str]) -> bool:
     return bool(cells) and is_alone and cells[0].startswith(("# ", "```", "sep="))
 
 
-def _choose_delimiter(lines: list[str]) -> str:
+def _choose_delimiter(all_lines: Iterable[str]) -> str:
     """The delimiter that gives the most rows of one width."""
-    lines = [line for line in lines if line.strip() and not _is_remark([line])]
+    lines, size = [], 0
+    for line in islice(all_lines, SAMPLE_ROWS):
+        if line.strip() and not _is_remark([line]):
+            lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_SIZE and len(lines) > 3:
+            break
 
     def steady_rows(delimiter: str) -> tuple[int, bool, int]:
         widths = []

@@ -38,6 +38,7 @@ class JsonLines:
 
     def __init__(self, rewind: Callable[[], TextIO]) -> None:
         self._rewind = rewind
+        self._schemas: dict[int, pl.Schema] = {}  # inferring is most of the cost, so once a block
 
     def blocks(self, as_text: Set[str]) -> Iterator[Block]:
         """The rows, with the file's own types."""
@@ -49,7 +50,9 @@ class JsonLines:
             if rows.is_empty():
                 continue
             try:
-                cells = pl.read_ndjson(text.encode(), infer_schema_length=None)
+                schema = self._schemas.get(line)
+                cells = pl.read_ndjson(text.encode(), schema=schema, infer_schema_length=None)
+                self._schemas[line] = cells.schema
             except pl.exceptions.PolarsError:
                 cells = _read_mixed(list(filter(str.strip, lines)), rows)
             check_width(cells.width)
