@@ -1,0 +1,44 @@
+"""The files and columns that a command line names."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from rownet.atomic import check_writable
+from rownet.errors import RownetError
+
+INPUTS = ("table", "model", "test")
+OUTPUTS = ("output", "report", "history")
+
+
+def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:
+    """Refuse now what would fail, or destroy an input, after the work is done.
+
+    `tables` are the outputs that hold a table.
+    """
+    taken = {f"the {name} file": getattr(args, name, None) for name in INPUTS}
+    for name in OUTPUTS:
+        if (path := getattr(args, name, None)) is None:
+            continue
+        if path == "-":
+            raise RownetError(f"--{name} needs a file name here, not standard output.")
+        if Path(path).is_char_device() or Path(path).is_fifo():
+            continue
+        check_writable(path)
+        for use, other in taken.items():
+            if other is not None and _same(Path(path), Path(other)):
+                raise RownetError(f"--{name} {path} would overwrite {use}. Choose another name.")
+        taken[f"the --{name} file"] = path
+
+
+def column_names(words: Sequence[str], args: Namespace) -> tuple[str, ...]:
+    """Commas separate names, unless the table has a column of that very name."""
+    header: list[str] = []
+    names = (name for word in words for name in ([word] if word in header else word.split(",")))
+    return tuple(dict.fromkeys(name.strip() for name in names if name))
+
+
+def _same(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()

@@ -1,0 +1,133 @@
+"""`rownet fit` and `rownet tune`."""
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+from rownet.cli.dispatch import Summary
+from rownet.cli.files import check_outputs
+from rownet.cli.flags import given_settings, read_options
+from rownet.cli.preparing import (
+    cluster,
+    estimator_for,
+    prepare,
+    scoring_options,
+    show_size,
+    steering,
+    uses_of,
+)
+from rownet.cli.results import conclude
+from rownet.cli.screen import Screen, counted
+from rownet.cli.settings import show_trials
+from rownet.errors import RownetError
+from rownet.evaluation import evaluate, fit_and_score
+from rownet.evaluation.labelled import Labelled, read_to_score
+from rownet.loading import load
+from rownet.tables.table import Array
+from rownet.tables.write import write_table
+from rownet.training.history import History
+
+SHAPE_OF_A_MODEL = (
+    *("preset", "hidden", "activation", "batch_norm", "dropout", "n_members"),
+    *("scaling", "columns", "loss", "scale_target"),
+)
+
+
+def fit(args: Namespace, screen: Screen) -> Summary:
+    check_outputs(args, tables=["history"])
+    if args.warm_start is not None:
+        return _go_on(args, screen)
+    data, estimator = prepare(args, screen)
+    assert data.targets is not None
+    test: dict[str, Any] = {"test": _share(args.test)}
+    if held := _test_rows(args, screen, data, data.targets.classes):
+        rest = steering(held)
+        test = {"test_groups": rest["groups"], "test_weight": rest["sample_weight"]}
+        test["test"] = held.features, held.targets
+    with cluster(args):
+        result = fit_and_score(
+            estimator,
+            data.features,
+            data.targets,
+            refit=args.output is not None and not args.no_refit,
+            **test,
+            **steering(data),
+            **scoring_options(args, screen),
+        )
+    _save(args, result.model)
+    trials = result.model.model_.about.get("trials", [])
+    show_trials(screen, trials)
+    summary = conclude(args, screen, result, data)
+    _say_saved(args, screen, result.model)
+    return summary | {"trials": trials, "output": args.output}
+
+
+tune = fit
+
+
+def _go_on(args: Namespace, screen: Screen) -> Summary:
+    """The saved model may have seen any row of the table, so only a test file can score it."""
+    if _share(args.test) or (args.test is None and (args.report or args.importance)):
+        raise RownetError("After --warm-start, only --test FILE gives rows that chose nothing.")
+    model = load(args.warm_start)
+    data = read_to_score(
+        args.table, read_options(args), uses_of(args), model.encoder.roles, model.classes
+    )
+    show_size(screen, args.table, data)
+    held = _test_rows(args, screen, data, model.classes)
+    saved = {name: model.about["settings"][name] for name in SHAPE_OF_A_MODEL}
+    if model.task != "regression":
+        del saved["scale_target"]
+    estimator = estimator_for(model.task, saved | given_settings(args), screen)
+    estimator.set_params(warm_start=True)
+    estimator.model_, estimator.history_ = model, History(member=[], epoch=[])
+    with cluster(args):
+        estimator.fit(data.features, data.targets, **steering(data))
+    _save(args, estimator)
+    summary: Summary = {"scores": {}}
+    if held is None:
+        screen.note("No score: the model may have seen any of these rows. Give --test FILE.")
+    else:
+        rest = steering(held)
+        result = evaluate(
+            estimator,
+            held.features,
+            held.targets,
+            rest["groups"],
+            sample_weight=rest["sample_weight"],
+        )
+        summary = conclude(args, screen, result, held)
+    _say_saved(args, screen, estimator)
+    return summary | {"output": args.output}
+
+
+def _share(test: str | None) -> float | None:
+    try:
+        return float(test or "")
+    except ValueError:
+        return None
+
+
+def _test_rows(args: Namespace, screen: Screen, data: Labelled, classes: Array) -> Labelled | None:
+    if args.test is None or _share(args.test) is not None:
+        return None
+    uses = replace(data.uses, time=None)
+    held = read_to_score(args.test, read_options(args), uses, data.roles, classes)
+    for note in held.notes:
+        screen.note(f"{args.test}: {note}")
+    return held
+
+
+def _save(args: Namespace, estimator: Any) -> None:
+    if args.output is not None:
+        estimator.save(args.output)
+    if args.history is not None:
+        write_table(estimator.history_.to_polars(), args.history)
+
+
+def _say_saved(args: Namespace, screen: Screen, estimator: Any) -> None:
+    if args.output is None:
+        screen.say("No model was saved. Add ", ("-o model.rownet", "bold"), " to keep it.")
+    else:
+        rows = counted(estimator.model_.about["n_rows"], "row")
+        screen.say(f"Saved the model, fitted on {rows}, as ", (args.output, "bold"))

@@ -1,0 +1,89 @@
+"""What the commands that learn from a table have in common."""
+
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields
+from typing import Any
+
+from rownet.cli.columns import show_columns, show_task
+from rownet.cli.files import column_names
+from rownet.cli.flags import flag, given_settings, read_options
+from rownet.cli.runtime import configure_jax
+from rownet.cli.screen import Screen, counted
+from rownet.errors import RownetError
+from rownet.estimators import NetClassifier, NetRegressor
+from rownet.evaluation.labelled import Labelled, Uses, read_labelled
+from rownet.training.checks import checked
+
+
+def uses_of(args: Namespace, fold: str | None = None) -> Uses:
+    roles = dict(given_settings(args).get("columns", {}))
+    for role in ("category", "number", "drop"):
+        for name in column_names(getattr(args, role, ()), args):
+            if roles.setdefault(name, role) != role:
+                raise RownetError(f"Column {name!r} is given two roles: {roles[name]} and {role}.")
+    return Uses(
+        targets=column_names(args.target, args),
+        roles=roles,
+        group=args.group,
+        time=getattr(args, "time", None),
+        weight=getattr(args, "weight", None),
+        fold=fold,
+        keep=column_names(getattr(args, "keep", ()), args),
+    )
+
+
+def prepare(args: Namespace, screen: Screen, fold: str | None = None) -> tuple[Labelled, Any]:
+    """Read the table, say what is in it, and set up the estimator that the flags describe."""
+    settings = given_settings(args)
+    checked(settings)
+    hints = settings | {"metric": args.metric, "interval": args.interval}
+    data = read_labelled(args.table, read_options(args), uses_of(args, fold), args.task, hints)
+    if (targets := data.targets) is None:
+        raise RownetError("--target needs the name of a column.")
+    show_size(screen, args.table, data)
+    show_columns(screen, data.roles, data.uses.set_apart)
+    show_task(screen, targets.task, targets.names, targets.classes.tolist(), data.task_reason)
+    screen.say()
+    return data, estimator_for(targets.task, settings | {"columns": data.columns}, screen)
+
+
+def estimator_for(task: str, settings: dict[str, Any], screen: Screen) -> Any:
+    kind, other = (
+        (NetRegressor, "classification") if task == "regression" else (NetClassifier, "regression")
+    )
+    known = {each.name for each in fields(kind)}
+    if unfit := [name for name in settings if name not in known]:
+        raise RownetError(f"{flag(unfit[0])} is for {other}. Leave it out, or give --task {other}.")
+    configure_jax()
+    return kind(**{"verbose": int(not screen.quiet), **settings})
+
+
+def show_size(screen: Screen, source: str, data: Labelled) -> None:
+    n_columns = len({*(each.name for each in data.roles), *data.uses.set_apart})
+    size = f"{counted(len(data.features), 'row')}, {counted(n_columns, 'column')}"
+    screen.say(("standard input" if source == "-" else source, "bold"), f": {size}")
+    for note in data.notes:
+        screen.note(note)
+
+
+def steering(data: Labelled) -> dict[str, Any]:
+    """The arguments of `fit` beside X and y."""
+    uses = data.uses
+    names = {"groups": uses.group, "times": uses.time, "sample_weight": uses.weight}
+    return {argument: data.column(name) for argument, name in names.items()}
+
+
+def scoring_options(args: Namespace, screen: Screen) -> dict[str, Any]:
+    names = ("metric", "baselines", "alpha", "max_correlation")
+    coverage = {} if args.interval is None else {"coverage": args.interval}
+    given = {name: getattr(args, name) for name in names if name in args}
+    return given | coverage | {"on_stage": screen.stage}
+
+
+def cluster(args: Namespace) -> AbstractContextManager[Any]:
+    if args.scheduler is None:
+        return nullcontext()
+    from rownet.training.cluster import connected
+
+    return connected(args.scheduler)

@@ -1,0 +1,58 @@
+"""`rownet cv` and `rownet evaluate`."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from rownet import evaluation
+from rownet.cli.dispatch import Summary
+from rownet.cli.files import check_outputs
+from rownet.cli.flags import read_options
+from rownet.cli.preparing import cluster, prepare, scoring_options, steering, uses_of
+from rownet.cli.results import conclude
+from rownet.cli.screen import Screen
+from rownet.errors import RownetError
+from rownet.evaluation.labelled import read_to_score
+from rownet.loading import load
+from rownet.tables.write import write_table
+
+
+def cv(args: Namespace, screen: Screen) -> Summary:
+    check_outputs(args, tables=["output"])
+    if args.keep and args.output is None:
+        raise RownetError("--keep names columns for the out-of-fold predictions. Give -o FILE too.")
+    column = None if args.folds.removeprefix("-").isdecimal() else args.folds
+    data, estimator = prepare(args, screen, fold=column)
+    with cluster(args):
+        result = evaluation.cross_validate(
+            estimator,
+            data.features,
+            data.targets,
+            folds=int(args.folds) if column is None else data.column(column),
+            repeats=args.repeats,
+            **steering(data),
+            **scoring_options(args, screen),
+        )
+    if args.output is not None:
+        write_table(data.in_file_order(result.predictions), args.output)
+    summary = conclude(args, screen, result, data)
+    if args.output is not None:
+        screen.say("Wrote the out-of-fold predictions to ", (args.output, "bold"))
+    return summary | {"output": args.output}
+
+
+def evaluate(args: Namespace, screen: Screen) -> Summary:
+    check_outputs(args)
+    model, uses = load(args.model), uses_of(args)
+    uses = replace(uses, targets=uses.targets or model.target_names)
+    data = read_to_score(args.table, read_options(args), uses, model.encoder.roles, model.classes)
+    for note in (*data.notes, *model.surprises(data.features)):
+        screen.note(str(note))
+    result = evaluation.evaluate(
+        model,
+        data.features,
+        data.targets,
+        data.column(uses.group),
+        sample_weight=data.column(uses.weight),
+        **scoring_options(args, screen),
+    )
+    return conclude(args, screen, result, data)
