@@ -113,6 +113,10 @@ def test_json_lines_whose_keys_and_types_vary(tmp_path, monkeypatch, block_size)
     path.write_text('{"x": 1}\n\n{"x": \n')
     with pytest.raises(RownetError, match="Row 3 is not a JSON object"):
         read_table(path)
+    for start in ("[\n", "# exported today\n", "```json\n"):
+        path.write_text(start + '{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n')
+        with pytest.raises(RownetError, match="Row 1 is not a JSON object"):
+            read_table(path)
 
 
 def test_damaged_files_are_refused(workbook, tmp_path):

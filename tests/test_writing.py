@@ -3,6 +3,7 @@
 import gzip
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -64,6 +65,14 @@ def test_a_failure_midway_leaves_the_previous_file(tmp_path, name, fault):
     with pytest.raises(RownetError if isinstance(fault, OSError) else KeyboardInterrupt):
         write_chunks(chunks(), tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("name", NAMES)
+def test_a_full_disk_gets_one_message(tmp_path, name):
+    (tmp_path / name).symlink_to("/dev/full")
+    with pytest.raises(RownetError, match="No space left"):
+        write_table(pl.DataFrame({"x": range(5000)}), tmp_path / name)
 
 
 def test_text_stays_text_in_a_workbook(tmp_path):

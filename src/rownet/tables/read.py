@@ -21,6 +21,7 @@ from rownet.tables.survey import Kind, Survey
 __all__ = ["ReadOptions", "read_chunks", "read_table"]
 
 _DETECT = ReadOptions()
+_JSON = re.compile(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]')  # arrays too, to be refused by name
 
 
 class Source(Protocol):
@@ -156,7 +157,7 @@ def _open(stream: BinaryIO, options: ReadOptions) -> Source:
     if start.startswith(b"PAR1") and not start.decode("latin-1").rstrip().isprintable():
         return Parquet(stream)
     rewind = decoded(stream, options.encoding)
-    if re.match(r'\s*(\[\s*)?\{\s*["}]', rewind().read(200)):
+    if _JSON.match(rewind().read(1000)):
         return JsonLines(rewind)
     return Delimited(rewind, options)
 

@@ -1,9 +1,11 @@
 """The one exit for tables: CSV, TSV, Parquet or Excel, whole or not at all."""
 
 import gzip
+import io
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -81,8 +83,19 @@ def _write_parquet(chunks: Chunks, file: IO[bytes]) -> None:
         parts = []
         for index, chunk in enumerate(chunks):
             parts.append(Path(folder, f"{index}.parquet"))
-            chunk.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False).sink_parquet(file)
+            with _as_os_error():
+                chunk.write_parquet(parts[-1], compression="lz4")
+        with _as_os_error():
+            pl.scan_parquet(parts, glob=False).sink_parquet(file)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as an error in computing."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).rpartition("IO error: ")[2]) from None
 
 
 def _write_excel(chunks: Chunks, file: IO[bytes]) -> None:
@@ -95,7 +108,8 @@ def _write_excel(chunks: Chunks, file: IO[bytes]) -> None:
         _check_fits_excel(chunk, n_rows)
     frame = pl.concat(frames)
     settings = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with Workbook(file, {"constant_memory": True, "use_zip64": True, **settings}) as book:
+    content = io.BytesIO()  # XlsxWriter cannot clean up after a failed write to a file
+    with Workbook(content, {"constant_memory": True, "use_zip64": True, **settings}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for column, (name, dtype) in enumerate(frame.schema.items()):
@@ -106,6 +120,7 @@ def _write_excel(chunks: Chunks, file: IO[bytes]) -> None:
         for row, values in enumerate(frame.iter_rows(), 1):
             for column, value in enumerate(values):
                 _write_cell(sheet, row, column, value)
+    file.write(content.getbuffer())
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
