@@ -148,6 +148,12 @@ class Model:
         folders |= {"encoder": self.encoder.plan, "head": self.head.tensors}
         write_archive(path, "model", description, folders)
 
+    def export(self, path: PathLike) -> None:
+        """Write an ONNX file that takes raw columns. It needs the onnx extra."""
+        from rownet.model.onnx import export
+
+        export(self, path)
+
     def __repr__(self) -> str:
         names = ", ".join(self.target_names)
         return f"<rownet.Model: {self.task} of {names}, {self.n_members} member(s)>"

@@ -1,0 +1,138 @@
+"""Write a model as ONNX, by running the code that predicts on ndonnx instead of NumPy."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rownet.atomic import PathLike, check_writable, replacing
+from rownet.errors import RownetError, needs_extra
+from rownet.features.encoder import Encoder
+from rownet.features.inputs import Inputs, transform
+from rownet.model.members import Network
+from rownet.network.forward import forward
+from rownet.tables.table import Array
+from rownet.version import __version__
+
+with needs_extra("onnx", "Export to ONNX"):
+    import ndonnx as ndx
+    import spox.opset.ai.onnx.v21 as op
+
+    from rownet.model.onnx_lookups import level_codes, tie_codes
+
+if TYPE_CHECKING:
+    from rownet.model.model import Model
+
+MOST_BYTES = 2e9
+"""Protocol Buffers cannot hold more."""
+
+
+class _Namespace:
+    """ndonnx, but for two functions."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(ndx, name)
+
+    @staticmethod
+    def take(array: ndx.Array, indexes: ndx.Array, axis: int) -> ndx.Array:
+        """ndonnx's takes only int64."""
+        return ndx.take(array, ndx.astype(indexes, ndx.int64), axis=axis)
+
+    @staticmethod
+    def matmul(left: ndx.Array, right: ndx.Array) -> ndx.Array:
+        """ndonnx's builds a large guard against empty arrays. A spare row does that job here."""
+        return ndx.asarray(op.matmul(left.unwrap_spox(), right.unwrap_spox()))
+
+
+XP = _Namespace()
+
+
+def export(model: "Model", path: PathLike) -> None:
+    """Write one ONNX file, with the preprocessing inside.
+
+    It takes one vector for each column that the model uses: float64 for numbers and for dates
+    (seconds since 1970) with NaN for a blank, and strings for categories with "" for a blank.
+    It gives `prediction` and, for classes, `probabilities`.
+    """
+    networks = _exportable(model)
+    check_writable(path)
+    schema, head = model.encoder.schema, model.head
+    columns = {
+        name: ndx.argument(
+            shape=("rows",), dtype=ndx.utf8 if name in schema.levels else ndx.float64
+        )
+        for name in schema.needed
+    }
+    inputs = _encode(model.encoder, columns)
+    outputs = (
+        forward(XP, each.architecture, _constants(each.tensors), inputs) for each in networks
+    )
+    shares = model.shares.tolist()
+    blend = sum(s * ndx.astype(each, ndx.float64) for s, each in zip(shares, outputs, strict=True))
+    responses = head.respond(XP, blend)[1:, :]  # without the spare row
+    if head.task == "regression":
+        results = {"prediction": responses[:, 0] if len(head.names) == 1 else responses}
+    else:
+        labels = _labels(head.classes, head.choose(XP, responses))
+        results = {"prediction": labels, "probabilities": responses}
+
+    graph = ndx.build(columns, {_unlike(name, columns): each for name, each in results.items()})
+    graph.producer_name, graph.producer_version = "rownet", __version__
+    about = {"task": head.task, "targets": head.names, "classes": head.classes.tolist()}
+    for key, value in about.items():
+        graph.metadata_props.add(key=key, value=json.dumps(value))
+    with replacing(path) as temporary:
+        temporary.write_bytes(graph.SerializeToString())
+
+
+def _exportable(model: "Model") -> list[Network]:
+    networks = [member for member in model.members if isinstance(member, Network)]
+    if len(networks) < len(model.members):
+        raise RownetError(
+            "A model trained from a PyTorch module cannot be exported to ONNX: only rownet's own "
+            "network can. Use save, and rownet.load(path, module=YourModule)."
+        )
+    if "" in model.encoder.schema.needed:
+        raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
+    size = sum(tensor.nbytes for each in networks for tensor in each.tensors.values())
+    if size > MOST_BYTES:
+        raise RownetError(
+            f"The weights take {size / 1e9:.1f} GB, and an ONNX file holds {MOST_BYTES / 1e9:g} "
+            "GB. Use a lower n_members or narrower hidden layers."
+        )
+    return networks
+
+
+def _encode(encoder: Encoder, columns: Mapping[str, ndx.Array]) -> Inputs:
+    schema = encoder.schema
+    no_columns = ndx.zeros_like(next(iter(columns.values())), dtype=ndx.int32)[:, None][:, :0]
+
+    def matrix(names: Sequence[str], blank: Any) -> ndx.Array:
+        """The columns side by side, under a spare row: onnxruntime fails on some empty arrays."""
+        spare = ndx.asarray(np.full((1, len(names)), blank))
+        if not names:
+            return ndx.concat([spare, ndx.astype(no_columns, spare.dtype)])
+        return ndx.concat([spare, ndx.stack([columns[name] for name in names], axis=1)])
+
+    quantities = matrix([each.name for each in schema.quantities], np.nan)
+    codes = matrix([], np.int32(0))
+    if schema.levels:
+        codes = level_codes(list(schema.levels.values()), matrix(list(schema.levels), ""))
+    if len(encoder.plan["tie_source"]):
+        codes = ndx.concat([codes, tie_codes(encoder.plan, quantities)], axis=1)
+    return transform(XP, _constants(encoder.plan), quantities, codes, encoder.style == "rich")
+
+
+def _constants(tensors: Mapping[str, Array]) -> dict[str, ndx.Array]:
+    return {name: ndx.asarray(tensor) for name, tensor in tensors.items()}
+
+
+def _labels(classes: Array, indexes: ndx.Array) -> ndx.Array:
+    known = ndx.asarray(np.array(classes.tolist()))
+    return ndx.reshape(ndx.take(known, ndx.reshape(indexes, (-1,))), indexes.dynamic_shape)
+
+
+def _unlike(name: str, taken: Mapping[str, object]) -> str:
+    """Inputs and outputs share their names' space, and a column may be called anything."""
+    return _unlike(f"{name}_", taken) if name in taken else name

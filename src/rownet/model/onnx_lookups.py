@@ -1,0 +1,103 @@
+"""The two look-ups that the array API cannot express, as ONNX operators.
+
+Each serves all columns with one table, so that the graph does not grow with the columns.
+"""
+
+from collections.abc import Mapping, Sequence
+from string import ascii_lowercase, ascii_uppercase
+
+import ndonnx as ndx
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from ndonnx.extensions import static_map
+
+from rownet.features.levels import TRUTH, UNKNOWN, Levels
+from rownet.features.planning import Plan
+
+# Bounded, because casting a number that float64 cannot hold would fail the whole batch.
+NUMBER = r"[+-]?([0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(e[+-]?[0-9]{1,2})?"
+LARGEST_EXACT = 2**53
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+
+
+def level_codes(categories: Sequence[Levels], cells: ndx.Array) -> ndx.Array:
+    """`Levels.code` of each cell: [rows, categories] strings -> int32."""
+    trimmed = _trimmed(ndx.reshape(cells, (-1,)))
+    names = [each.names for each in categories]
+    exact = _look_up(categories, names, trimmed)
+
+    spellings = [[form for name in each for form in _spellings(name)] for each in names]
+    lowered = _lowered(trimmed)
+    loose = _look_up(categories, spellings, lowered)
+    if numbers := _numbers_among(names):
+        respelled = static_map(_as_numbers(lowered), numbers, "")
+        by_value = _look_up(categories, [list(numbers.values())] * len(names), respelled)
+        loose = ndx.where(loose != UNKNOWN, loose, by_value)
+    return ndx.astype(ndx.where(exact != UNKNOWN, exact, loose), ndx.int32)
+
+
+def tie_codes(plan: Plan, quantities: ndx.Array) -> ndx.Array:
+    """The code of each tied number's value, compared as float32: [rows, tied numbers] int32."""
+    counts = plan["tie_count"]
+    distinct, ids = np.unique(plan["tie_value"], return_inverse=True)
+    starts = np.arange(len(counts)) * (len(distinct) + 1)
+    keys = np.repeat(starts, counts) + ids + 1
+    codes = [code for count in counts for code in range(1, count + 1)]
+
+    values = ndx.take(quantities, ndx.asarray(plan["tie_source"], dtype=ndx.int64), axis=1)
+    id_of = {value: at for at, value in enumerate(distinct.tolist(), start=1)}
+    wanted = static_map(ndx.astype(values, ndx.float32), id_of, 0) + ndx.asarray(starts)
+    code_of = dict(zip(keys.tolist(), codes, strict=True))
+    return ndx.astype(static_map(wanted, code_of, UNKNOWN), ndx.int32)
+
+
+def _look_up(
+    categories: Sequence[Levels], spellings: Sequence[Sequence[str]], cells: ndx.Array
+) -> ndx.Array:
+    """The codes of cells that have one of their column's spellings. `Levels` decides each."""
+    prefixes = [f"{at}:" for at in range(len(categories))]
+    code_of = {
+        prefix + spelling: code
+        for prefix, levels, known in zip(prefixes, categories, spellings, strict=True)
+        for spelling in known
+        if (code := levels.code(spelling)) != UNKNOWN
+    }
+    keys = ndx.asarray(np.array(prefixes)) + ndx.reshape(cells, (-1, len(prefixes)))
+    return static_map(keys, code_of, UNKNOWN)
+
+
+def _spellings(name: str) -> list[str]:
+    """What `_lowered` makes of a name in each usual case, and the words for 1 and 0."""
+    cases = name, name.lower(), name.upper(), name.title(), name.capitalize(), name.casefold()
+    return [*(each.translate(_ASCII_LOWER) for each in cases), *TRUTH]
+
+
+def _numbers_among(names: Sequence[Sequence[str]]) -> Mapping[float, str]:
+    """One spelling for each number that some level stands for."""
+    numbers = {}
+    for name in (name for each in names for name in each):
+        try:
+            value = float(TRUTH.get(name.casefold(), name))
+        except ValueError:
+            continue
+        if abs(value) < LARGEST_EXACT:
+            numbers[value] = repr(value)
+    return numbers
+
+
+def _trimmed(cells: ndx.Array) -> ndx.Array:
+    """ONNX has no strip, but a split into at most one piece takes the spaces off."""
+    pieces, _ = op.string_split(cells.unwrap_spox(), maxsplit=0)
+    no_piece = ndx.full_like(cells, "")[:, None]
+    return ndx.concat([ndx.asarray(pieces), no_piece], axis=1)[:, 0]
+
+
+def _lowered(cells: ndx.Array) -> ndx.Array:
+    """A to Z only: the C locale is the one that every machine has."""
+    lowered = op.string_normalizer(cells.unwrap_spox(), case_change_action="LOWER", locale="C")
+    return ndx.asarray(op.reshape(lowered, op.const([-1])))
+
+
+def _as_numbers(cells: ndx.Array) -> ndx.Array:
+    is_number = ndx.asarray(op.regex_full_match(cells.unwrap_spox(), pattern=NUMBER))
+    return ndx.astype(ndx.where(is_number, cells, "NaN"), ndx.float64)
