@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from rownet.training.checkpoint import Checkpoint
+from rownet.training.cluster import Cluster, active_back_end
 from rownet.training.dataset import Dataset
 from rownet.training.learner import Backend, Job
 from rownet.training.loop import Trained, train
@@ -25,8 +28,15 @@ class Crew:
     together: int
     """How many members one call of the back end steps."""
 
+    @cached_property
+    def cluster(self) -> Cluster | None:
+        return Cluster(self.backend, self.dataset, self.watch) if active_back_end() else None
+
     @property
     def n_threads(self) -> int:
+        """How many teams train at once. On a cluster, a thread waits for each."""
+        if self.cluster:
+            return self.cluster.n_slots
         return self.watch.settings.n_jobs if self.together == 1 else 1
 
     def run(self, jobs: Sequence[Job], share_of_time: float = 1.0) -> list[Trained]:
@@ -34,24 +44,22 @@ class Crew:
 
         They may use `share_of_time` of the time that is left.
         """
-        teams = self._teams(jobs)
+        with self.cluster.waiting() if self.cluster else nullcontext():
+            return self._run(self._teams(jobs), share_of_time)
+
+    def _run(self, teams: Sequence[Sequence[Job]], share_of_time: float) -> list[Trained]:
         kept_back = self.watch.seconds_left * (1 - share_of_time * TIME_FOR_TRAINING)
         n_threads = min(self.n_threads, len(teams))
 
         def run_team(position: int) -> list[Trained]:
-            seconds = math.inf if math.isinf(kept_back) else self.watch.seconds_left - kept_back
-            if position and (seconds <= 0 or self.watch.stopping):
+            left = self.watch.seconds_left - kept_back if math.isfinite(kept_back) else math.inf
+            if position and (left <= 0 or self.watch.stopping):
                 return []
-            seconds /= math.ceil((len(teams) - position) / n_threads)
+            team, seconds = teams[position], left / math.ceil((len(teams) - position) / n_threads)
             try:
-                return train(
-                    self.backend,
-                    self.dataset,
-                    teams[position],
-                    self.watch,
-                    seconds,
-                    self.checkpoint,
-                )
+                if self.cluster:
+                    return self.cluster.train(team, seconds, left, first=not position)
+                return train(self.backend, self.dataset, team, self.watch, seconds, self.checkpoint)
             except KeyboardInterrupt:
                 self.watch.interrupted = True
                 return []
@@ -59,7 +67,7 @@ class Crew:
                 self.watch.failed = True
                 raise
 
-        if n_threads == 1:
+        if n_threads <= 1:
             return [each for position in range(len(teams)) for each in run_team(position)]
         with ThreadPoolExecutor(n_threads, "rownet") as pool:
             futures = [pool.submit(run_team, position) for position in range(len(teams))]

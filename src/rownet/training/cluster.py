@@ -1,0 +1,216 @@
+"""Train members on the Dask cluster that joblib's active back end is connected to.
+
+Members go to that back end's client directly. joblib would send the data again with each call,
+lose it with the worker that holds it, and leave members running after Ctrl-C.
+"""
+
+import os
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rownet.errors import RownetError, needs_extra
+from rownet.model import Model
+from rownet.training.dataset import Dataset
+from rownet.training.history import Epoch
+from rownet.training.learner import Backend, Job
+from rownet.training.loop import Trained, train
+from rownet.training.settings import Settings
+from rownet.training.watch import Watch
+
+SECONDS_PER_POLL = 0.25
+SHARED_VARIABLES = ("PJRT_NPROC",)
+"""The size of JAX's thread pool can change the last digits, so workers take the caller's."""
+
+
+@contextmanager
+def connected(address: str, timeout: float = 10.0) -> Iterator[None]:
+    """Inside this block, members and folds run on the cluster whose scheduler is at `address`."""
+    with needs_extra("dask", "Training on a cluster"):
+        from distributed import Client
+
+    with ExitStack() as stack:
+        try:
+            client = stack.enter_context(Client(address, timeout=timeout))
+        except (OSError, ValueError):
+            raise RownetError(
+                f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, "
+                "and give the address that it prints."
+            ) from None
+        stack.enter_context(joblib.parallel_config("dask", wait_for_workers_timeout=timeout))
+        try:
+            client.wait_for_workers(1, timeout)
+        except TimeoutError:
+            raise RownetError(
+                f"The Dask scheduler at {address!r} has no workers. "
+                f"Start some with `dask worker {address}`."
+            ) from None
+        yield
+
+
+def active_back_end() -> Any:
+    """joblib's active back end if that is Dask, else None."""
+    back_end, _ = joblib.parallel.get_active_backend()
+    return back_end if type(back_end).__name__ == "DaskDistributedBackend" else None
+
+
+def sent_once(value: Any) -> Any:
+    """An argument for many joblib tasks: the value or, on Dask, a handle that stands for it.
+
+    It goes as a task's result, which the scheduler can make again if the workers that hold it die.
+    """
+    if (back_end := active_back_end()) is None:
+        return value
+    with _allowing_large_tasks():
+        return back_end.client.submit(_unchanged, value, pure=False)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+@contextmanager
+def _allowing_large_tasks() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def _refuse_local_settings(settings: Settings) -> None:
+    reasons = {
+        "callbacks": "they would run in the workers' processes, not in yours",
+        "checkpoint": "the workers may not see your folder, and a lost member is run again anyway",
+    }
+    for name, reason in reasons.items():
+        if getattr(settings, name):
+            raise RownetError(
+                f"{name} cannot be used on a Dask cluster: {reason}. "
+                f"Leave {name} out, or fit on this machine."
+            )
+
+
+class Cluster:
+    """One fit's use of a cluster."""
+
+    def __init__(self, backend: Backend, dataset: Dataset, watch: Watch) -> None:
+        from distributed import Event
+
+        _refuse_local_settings(watch.settings)
+        self.backend, self.dataset, self.watch = backend, dataset, watch
+        self.dask, self.sent = active_back_end(), sent_once(dataset)
+        self.stop = Event(client=self.dask.client)
+        self._busy: list[str] = []
+        self._lock = threading.Lock()
+
+    @property
+    def n_slots(self) -> int:
+        """How many members the workers train at once. Workers may come and go during a fit."""
+        return max(1, int(self.dask.effective_n_jobs(-1)))
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """A fit that is itself a task, such as a fold, lends its slot to the members meanwhile."""
+        with _allowing_large_tasks(), self.dask.retrieval_context():
+            try:
+                yield
+            finally:
+                self.stop.clear()
+
+    def train(self, team: Sequence[Job], seconds: float, left: float, first: bool) -> list[Trained]:
+        """Train on a worker for at most `seconds`, ending within `left` seconds from now."""
+        variables = {name: os.environ[name] for name in SHARED_VARIABLES if name in os.environ}
+        order = Order(self.backend, team, seconds, time.time() + left, first, variables)
+        with self._placement() as options:
+            future = self.dask.client.submit(
+                _train_member, order, self.sent, self.stop, pure=False, **options
+            )
+            self._wait(future)
+        trained: list[Trained] = future.result()
+        for each in trained:
+            self._show(each)
+        return trained
+
+    @contextmanager
+    def _placement(self) -> Iterator[Mapping[str, Any]]:
+        """Suggest the freest worker, or Dask would queue every member where the data is."""
+        slots = self.dask.client.nthreads()
+        if self.dask.submit_kwargs or not slots:  # the user's own wishes, such as resources
+            yield self.dask.submit_kwargs
+            return
+        with self._lock:
+            # Fits that share a cluster break ties differently.
+            worker = max(slots, key=lambda w: (slots[w] - self._busy.count(w), hash((self, w))))
+            self._busy.append(worker)
+        try:
+            yield {"workers": worker, "allow_other_workers": True}
+        finally:
+            self._busy.remove(worker)
+
+    def _wait(self, future: Any) -> None:
+        while not future.done():
+            try:
+                if self.watch.stopping:
+                    self.stop.set()
+                with suppress(TimeoutError):
+                    future.exception(SECONDS_PER_POLL)
+            except KeyboardInterrupt:
+                self.watch.interrupted = True
+
+    def _show(self, trained: Trained) -> None:
+        """The bar and the epoch log learn of a member when it comes back."""
+        model = partial(
+            Model, self.dataset.encoder, (trained.member,), np.ones(1), self.dataset.head
+        )
+        for row in trained.history:
+            scores = {name: row[name] for name in row if name not in ("member", "epoch", "best")}
+            self.watch.epoch_ended(Epoch(row["member"], row["epoch"], scores, model))
+        self.watch.advanced(trained.job.index, 1.0)
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker is told, besides the data."""
+
+    backend: Backend
+    team: Sequence[Job]
+    seconds: float
+    deadline: float
+    """By the wall clock, which other machines share: an order may wait for a free worker."""
+    first: bool
+    """The first team trains however late it is, so that there is a model."""
+    variables: Mapping[str, str]
+
+
+class RemoteWatch(Watch):
+    """Shows nothing, and asks the scheduler now and then whether the fit was stopped."""
+
+    def __init__(self, settings: Settings, stop: Any) -> None:
+        super().__init__(replace(settings, verbose=0))
+        self._stop, self._next_poll = stop, 0.0
+
+    @property
+    def stopping(self) -> bool:
+        if time.monotonic() >= self._next_poll:
+            self.interrupted = self.interrupted or self._stop.is_set()
+            self._next_poll = time.monotonic() + SECONDS_PER_POLL
+        return self.interrupted
+
+
+def _train_member(order: Order, dataset: Dataset, stop: Any) -> list[Trained]:
+    for name, value in order.variables.items():
+        os.environ.setdefault(name, value)
+    watch = RemoteWatch(order.team[0].settings, stop)
+    seconds = min(order.seconds, order.deadline - time.time())
+    if not order.first and (seconds <= 0 or watch.stopping):
+        return []
+    with threadpool_limits(1, "blas"):
+        return train(order.backend, dataset, order.team, watch, seconds)
