@@ -12,14 +12,22 @@ from rownet.errors import RownetError
 PathLike = str | os.PathLike[str]
 
 
+def _is_stream(path: PathLike) -> bool:
+    """/dev/null or a pipe must be written to, not replaced."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
 def check_writable(path: PathLike) -> Path:
     """Refuse a destination that cannot take a file, before any work is spent on it."""
+    if _is_stream(path):
+        return Path(path)
     destination = Path(path).resolve()
     if destination.is_dir():
         raise RownetError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not destination.parent.is_dir():
         raise RownetError(f"Cannot write {path}: the folder {Path(path).parent} does not exist.")
-    if not os.access(destination if destination.exists() else destination.parent, os.W_OK):
+    needed = [each for each in (destination, destination.parent) if each.exists()]
+    if not all(os.access(each, os.W_OK) for each in needed):
         raise RownetError(f"Cannot write {path}: permission denied.")
     return destination
 
@@ -27,12 +35,14 @@ def check_writable(path: PathLike) -> Path:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block succeeds."""
-    if Path(path).is_char_device() or Path(path).is_fifo():
-        yield Path(path)  # /dev/null or a pipe must be written to, not replaced
+    if _is_stream(path):
+        yield Path(path)
         return
     destination = check_writable(path)
-    temporary = destination.with_name(f".{secrets.token_hex(4)}.{destination.name}")
+    temporary = destination.with_name(f".{secrets.token_hex(4)}.{destination.name[-50:]}")
     try:
+        if destination.exists():
+            temporary.touch(0o600)  # a private file's successor is private from its first byte
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())

@@ -89,4 +89,8 @@ def _as_text(column: Column) -> Text:
         return column
     values = column.values if isinstance(column, Numbers) else column.seconds
     distinct, codes = np.unique(values, return_inverse=True)
-    return Text(np.where(column.blanks(), -1, codes), tuple(map(number_text, distinct)))
+    if isinstance(column, Numbers):
+        names = tuple(map(number_text, distinct))
+    else:  # 2024-03-31, as such a level is best written
+        names = tuple(np.datetime_as_string(distinct.astype("M8[s]"), unit="auto").tolist())
+    return Text(np.where(column.blanks(), -1, codes), names)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from rownet.errors import RownetError, did_you_mean, listed
-from rownet.features.levels import TRUTH, Levels
+from rownet.features.levels import Levels
 from rownet.features.roles import ColumnRole
+from rownet.limits import MAX_CELL_LENGTH
 from rownet.tables.frames import as_table
 from rownet.tables.spelling import parse_dates, parse_numbers
 from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
@@ -24,6 +25,8 @@ class Schema:
     @classmethod
     def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> "Schema":
         categories = [each.name for each in roles if each.role == "category"]
+        for name in categories:
+            _refuse_long_levels(name, table[name])
         return cls(tuple(roles), {name: Levels.of(table[name]) for name in categories})
 
     @cached_property
@@ -40,9 +43,14 @@ class Schema:
         table = as_table(source, self.needed)
         if not table.columns and not table.n_rows:
             return Table(dict.fromkeys(self.needed, Numbers(np.empty(0))), 0)
-        if not table.named or (self._fitted_on_array and "x0" not in table.columns):
+        missing = [name for name in self.needed if name not in table.columns]
+        if table.named:
+            by_position = self._fitted_on_array and len(missing) == len(self.needed)
+        else:  # pandas' own numbers are names to a model that was fitted on them
+            by_position = bool(missing) or "0" not in table.columns
+        if by_position:
             return self._by_position(table)
-        if missing := [name for name in self.needed if name not in table.columns]:
+        if missing:
             others = set(table.columns) - {each.name for each in self.roles}
             hint = did_you_mean(missing[0], sorted(others)) if others else ""
             hint = f" {hint}" if hint.startswith("Did") else ""
@@ -77,6 +85,14 @@ class Schema:
         return cls(tuple(ColumnRole(**each) for each in saved["roles"]), levels)
 
 
+def _refuse_long_levels(name: str, column: Column) -> None:
+    if isinstance(column, Text) and max(map(len, column.levels), default=0) > MAX_CELL_LENGTH:
+        raise RownetError(
+            f"Column {name!r} has a cell of over {MAX_CELL_LENGTH:,} characters, which is the "
+            "limit. Shorten it, or leave the column out."
+        )
+
+
 def quantity(role: ColumnRole, column: Column) -> Array:
     """A column of any dtype as the numbers that its role calls for. NaN if unreadable."""
     if isinstance(column, Text):
@@ -90,9 +106,7 @@ def quantity(role: ColumnRole, column: Column) -> Array:
 
 def _parse(role: ColumnRole, cells: Sequence[str]) -> Array:
     if role.role == "number":
-        return parse_numbers([str(TRUTH.get(c.strip().lower(), c)) for c in cells], role.name)
-    seconds = parse_dates(cells, role.name)
-    if seconds is None:  # one unreadable cell must not blank the others
-        each = (parse_dates([cell], role.name) for cell in cells)
-        seconds = np.array([np.nan if one is None else one[0] for one in each], np.float64)
+        return parse_numbers(cells, role.name)
+    seconds = parse_dates(cells, role.name, expected=True)
+    assert seconds is not None
     return seconds

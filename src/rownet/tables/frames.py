@@ -26,6 +26,7 @@ def as_table(source: Any, wanted: Iterable[str] | None = None) -> Table:
         return _from_mapping(source, wanted)
     library = _library_of(source)
     if library == "pandas" and source.ndim == 2:
+        _refuse_too_many(source.shape[1])
         named = list(source.columns) != list(range(source.shape[1]))
         return _assemble(list(source.items()), len(source), named, wanted)
     if library == "pandas" and source.index.dtype.kind == "O":
@@ -82,23 +83,30 @@ def _refuse_repeated(names: Sequence[str]) -> None:
         raise RownetError(f"More than one column is called {listed(repeated)}. Rename them.")
 
 
+def _refuse_too_many(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise RownetError(
+            f"The table has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. "
+            "Keep fewer or, if the rows and columns are swapped, transpose it."
+        )
+
+
 def _assemble(
     sources: Sequence[tuple[Any, Any]], n_rows: int, named: bool, wanted: Iterable[str] | None
 ) -> Table:
-    if len(sources) > MAX_COLUMNS:
-        raise RownetError(f"The table has {len(sources):,} columns; the limit is {MAX_COLUMNS:,}.")
-    names = [str(name) if named else f"x{name}" for name, _ in sources]
-    _refuse_repeated(names)
+    _refuse_too_many(len(sources))
+    names = [str(name) for name, _ in sources]
     # With a wanted column missing, all are kept so that the message can suggest a near name.
     kept = set(wanted) if named and wanted is not None else set(names)
     skipped = set(names) - kept if kept.issubset(names) else set()
+    _refuse_repeated([name for name in names if name not in skipped])
     columns = {}
     for name, (_, values) in zip(names, sources, strict=True):
         if name in skipped:
             continue
         try:
             columns[name] = as_column(values)
-        except RownetError as error:
+        except (RownetError, OverflowError) as error:
             raise RownetError(f"Column {name!r}: {error}") from None
         if len(columns[name]) != n_rows:
             raise RownetError(f"Column {name!r} has {len(columns[name])} rows, not {n_rows}.")
@@ -131,10 +139,13 @@ def _from_array(source: Any, wanted: Iterable[str] | None) -> Table:
             f"{array.shape}. Reshape your data: reshape(-1, 1) for one column, "
             "reshape(1, -1) for one row."
         )
+    _refuse_too_many(array.shape[1])
     columns = list(array.T)
     if array.dtype.kind == "U":  # NumPy turns a mixed table's numbers into text
         columns = [_numbers_if_plain(column) for column in columns]
-    return _assemble(list(enumerate(columns)), len(array), False, wanted)
+    return _assemble(
+        [(f"x{at}", each) for at, each in enumerate(columns)], len(array), False, wanted
+    )
 
 
 def _numbers_if_plain(column: Array) -> Array:
@@ -188,7 +199,8 @@ def _from_polars(values: Any) -> Column:
     dtype = series.dtype
     if dtype == pl.Date or dtype == pl.Datetime or dtype == pl.Duration:
         return _from_numpy(series.to_numpy())
-    if dtype.is_float() or (dtype.is_integer() and not series.has_nulls()):
+    fits_numpy = dtype.is_integer() and "128" not in str(dtype) and not series.has_nulls()
+    if dtype.is_float() or fits_numpy:
         return _from_numpy(series.to_numpy())
     # Python's own dict is slower than Polars, but needs no thread pool, which fork breaks.
     return _from_objects(series.to_list())

@@ -85,7 +85,7 @@ Column = Numbers | Text | Dates
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Table:
-    """Columns of equal length. Those of an unnamed table (an array) are called x0, x1, ..."""
+    """Columns of equal length. Unnamed ones are x0, x1, ... in an array, 0, 1, ... in pandas."""
 
     columns: dict[str, Column]
     n_rows: int

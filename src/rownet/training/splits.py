@@ -10,7 +10,7 @@ import numpy as np
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.tables.frames import as_column
-from rownet.tables.spelling import parse_dates
+from rownet.tables.spelling import parse_dates, read_date
 from rownet.tables.table import Array, Column, Dates, Numbers, Text
 
 Split = tuple[Array, Array]
@@ -154,7 +154,9 @@ def _instants(column: Column) -> Array:
         return column.seconds
     if isinstance(column, Numbers):
         return column.values.astype(np.float64)
-    seconds = parse_dates(column.levels, "time")
-    if seconds is None or np.isnan(seconds[column.codes]).any():
-        raise RownetError(f"Times must be dates or numbers, not text like {column.levels[0]!r}.")
-    return np.asarray(seconds[column.codes])
+    text = column.compact()
+    seconds = parse_dates(text.levels, "time")
+    if seconds is None or np.isnan(seconds).any():
+        stray = next(level for level in text.levels if not read_date(level))
+        raise RownetError(f"Times must be dates or numbers, not text like {stray!r}.")
+    return np.asarray(seconds[text.codes])
