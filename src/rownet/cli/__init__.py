@@ -1,5 +1,7 @@
 """The `rownet` command: it parses and prints, and the other rooms do the work."""
 
+import atexit
+import gc
 import json
 import math
 import os
@@ -11,10 +13,15 @@ from rownet.cli.parser import parse
 from rownet.errors import RownetError
 
 MISTAKE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+OBJECTS_PER_COLLECTION = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if argv is None:
+        # The process is ours. Searching fresh modules for garbage costs a third of a short run.
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     try:
         return _run(sys.argv[1:] if argv is None else list(argv))
     except KeyboardInterrupt:

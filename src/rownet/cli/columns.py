@@ -8,7 +8,7 @@ from rownet.features.roles import ColumnRole
 
 MOST_LINES = 24
 MOST_LINES_FOR_A_ROLE = 5
-MOST_NAMES, MOST_CLASSES = 3, 8
+MOST_NAMES, MOST_CLASSES = 2, 8
 STYLES = {"number": "cyan", "category": "magenta", "date": "blue", "drop": "yellow"}
 USES = {
     "group": "no group is on both sides of a split",

@@ -12,7 +12,7 @@ from rownet.cli.screen import Screen
 from rownet.tables.write import write_table
 
 FILES = ("tumours.csv", "new.csv", "diagnosis.rownet", "report.html", "predictions.csv")
-NEW_ROWS = 5
+NEW_EVERY = 100
 
 
 def demo(args: Namespace, screen: Screen) -> Summary:
@@ -20,8 +20,9 @@ def demo(args: Namespace, screen: Screen) -> Summary:
     folder.mkdir(parents=True, exist_ok=True)
     table, new, model, report, predictions = (str(folder / name) for name in FILES)
     rows = _tumours()
-    write_table(rows.head(-NEW_ROWS), table)
-    write_table(rows.tail(NEW_ROWS), new)
+    is_new = pl.col("id") % NEW_EVERY == 0
+    write_table(rows.filter(~is_new), table)
+    write_table(rows.filter(is_new), new)
     screen.say("Is a breast tumour malignant? The Wisconsin table measures its cells' nuclei.")
 
     def run(*words: str) -> Summary:
@@ -35,8 +36,12 @@ def demo(args: Namespace, screen: Screen) -> Summary:
     preset = ["--preset", args.preset] if "preset" in args else []
     summary = run("fit", table, "--target", "diagnosis", "-o", model, "--report", report, *preset)
     run("predict", model, new, "--keep", "id", "-o", predictions)
-    made = pl.read_csv(predictions, glob=False).with_columns(pl.selectors.float().round(3))
-    screen.table(made.columns, [list(map(str, row)) for row in made.iter_rows()], "rlrr")
+    made = pl.read_csv(predictions, glob=False)
+    lines = [
+        (str(at), label, *(f"{p:.3f}" for p in chances)) for at, label, *chances in made.rows()
+    ]
+    screen.say()
+    screen.table(made.columns, lines, "rlrr")
     screen.say()
     screen.say("Open ", (report, "bold"), " in a browser, then try a table of your own.")
     return summary | {"report": report, "predictions": predictions}

@@ -54,7 +54,7 @@ def _show_summaries(
     rows = [_line(each, ("target", "green")) for each in targets]
     rows += [_line(each, role_cell(each.role)) for each in ranked[:MOST_COLUMNS]]
     screen.say()
-    screen.table(["column", "role", "blank", "tells" * bool(targets), "values"], rows, "llrrw")
+    screen.table(["column", "role", "tells" * bool(targets), "values"], rows, "llrw")
     if len(columns) > MOST_COLUMNS:
         screen.say(f"  and {len(columns) - MOST_COLUMNS:,} more, which --json lists")
     if targets:
@@ -69,11 +69,11 @@ def _line(column: ColumnSummary, role: Cell) -> Sequence[Cell]:
         low, middle, high = (_value(column.statistics[at]) for at in ("min", "median", "max"))
         values = f"{low} to {high}, median {middle}"
     else:
-        more = ", …" if column.n_distinct > 3 else ""
-        values = f"{column.n_distinct:,}: {some(list(column.commonest)[:3], 3)}{more}"
-    blank = f"{column.n_blank:,}" if column.n_blank else ""
+        more = f" and {column.n_distinct - 3:,} more" if column.n_distinct > 3 else ""
+        values = some(list(column.commonest)[:3], 3) + more
+    blank = f"; {column.n_blank:,} blank" if column.n_blank else ""
     strength = "" if column.strength is None else f"{column.strength:.2f}"
-    return short(column.name), role, blank, strength, values
+    return short(column.name), role, strength, values + blank
 
 
 def _value(value: float | str) -> str:

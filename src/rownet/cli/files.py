@@ -25,7 +25,9 @@ def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:
         if Path(path).is_char_device() or Path(path).is_fifo():
             continue
         check_writable(path)
-        for use, other in taken.items():
+        # A warm start may replace the model that it began from.
+        start = {} if name == "output" else {"the model": getattr(args, "warm_start", None)}
+        for use, other in (taken | start).items():
             if other is not None and _same(Path(path), Path(other)):
                 raise RownetError(f"--{name} {path} would overwrite {use}. Choose another name.")
         taken[f"the --{name} file"] = path

@@ -17,20 +17,17 @@ from rownet.cli.preparing import (
     uses_of,
 )
 from rownet.cli.results import conclude
+from rownet.cli.scoring import score
 from rownet.cli.screen import Screen, counted
 from rownet.cli.settings import show_trials
 from rownet.errors import RownetError
-from rownet.evaluation import evaluate, fit_and_score
+from rownet.evaluation import fit_and_score
 from rownet.evaluation.labelled import Labelled, read_to_score
 from rownet.loading import load
 from rownet.tables.table import Array
 from rownet.tables.write import write_table
 from rownet.training.history import History
-
-SHAPE_OF_A_MODEL = (
-    *("preset", "hidden", "activation", "batch_norm", "dropout", "n_members"),
-    *("scaling", "columns", "loss", "scale_target"),
-)
+from rownet.training.resuming import options_to_go_on
 
 
 def fit(args: Namespace, screen: Screen) -> Summary:
@@ -69,17 +66,15 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     """The saved model may have seen any row of the table, so only a test file can score it."""
     if _share(args.test) or (args.test is None and (args.report or args.importance)):
         raise RownetError("After --warm-start, only --test FILE gives rows that chose nothing.")
+    if args.drop or args.category or args.number or args.max_correlation:
+        raise RownetError("After --warm-start, each column keeps the role that the model gave it.")
     model = load(args.warm_start)
     data = read_to_score(
         args.table, read_options(args), uses_of(args), model.encoder.roles, model.classes
     )
     show_size(screen, args.table, data)
     held = _test_rows(args, screen, data, model.classes)
-    saved = {name: model.about["settings"][name] for name in SHAPE_OF_A_MODEL}
-    if model.task != "regression":
-        del saved["scale_target"]
-    estimator = estimator_for(model.task, saved | given_settings(args), screen)
-    estimator.set_params(warm_start=True)
+    estimator = estimator_for(model.task, options_to_go_on(model, given_settings(args)), screen)
     estimator.model_, estimator.history_ = model, History(member=[], epoch=[])
     with cluster(args):
         estimator.fit(data.features, data.targets, **steering(data))
@@ -88,15 +83,7 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     if held is None:
         screen.note("No score: the model may have seen any of these rows. Give --test FILE.")
     else:
-        rest = steering(held)
-        result = evaluate(
-            estimator,
-            held.features,
-            held.targets,
-            rest["groups"],
-            sample_weight=rest["sample_weight"],
-        )
-        summary = conclude(args, screen, result, held)
+        summary = score(args, screen, estimator, held)
     _say_saved(args, screen, estimator)
     return summary | {"output": args.output}
 

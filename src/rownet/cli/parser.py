@@ -63,7 +63,7 @@ def _predict(parser: Parser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="A model file.")
     add("table", metavar="TABLE", help=TABLE)
-    formats = ".csv, .tsv, .jsonl, .parquet or .xlsx. Without it, CSV on standard output."
+    formats = ".csv, .tsv, .parquet or .xlsx. Without it, CSV on standard output."
     add("-o", "--output", metavar="FILE", help=f"Write {formats}")
     add("--keep", **NAMES, help="Copy these columns in front of the predictions.")
     add("--interval", type=float, metavar="SHARE", help="Add bounds that hold this share (0.9).")

@@ -13,7 +13,7 @@ from rownet.loading import load
 from rownet.model.streaming import PredictionStream
 from rownet.tables.write import write_chunks
 
-TYPED_FORMATS = (".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson")
+TYPED_FORMATS = (".parquet", ".pq", ".xlsx")
 MOST_SURPRISES = 20
 
 

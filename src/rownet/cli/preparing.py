@@ -44,7 +44,7 @@ def prepare(args: Namespace, screen: Screen, fold: str | None = None) -> tuple[L
     show_size(screen, args.table, data)
     show_columns(screen, data.roles, data.uses.set_apart)
     show_task(screen, targets.task, targets.names, targets.classes.tolist(), data.task_reason)
-    screen.say()
+    screen.stage("")
     return data, estimator_for(targets.task, settings | {"columns": data.columns}, screen)
 
 
@@ -74,10 +74,10 @@ def steering(data: Labelled) -> dict[str, Any]:
     return {argument: data.column(name) for argument, name in names.items()}
 
 
-def scoring_options(args: Namespace, screen: Screen) -> dict[str, Any]:
-    names = ("metric", "baselines", "alpha", "max_correlation")
+def scoring_options(args: Namespace, screen: Screen, fits: bool = True) -> dict[str, Any]:
+    names = ("metric", "baselines", "alpha", "max_correlation") if fits else ("metric",)
     coverage = {} if args.interval is None else {"coverage": args.interval}
-    given = {name: getattr(args, name) for name in names if name in args}
+    given = {name: getattr(args, name) for name in names}
     return given | coverage | {"on_stage": screen.stage}
 
 

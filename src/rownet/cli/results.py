@@ -18,6 +18,7 @@ from rownet.evaluation import (
 from rownet.evaluation.labelled import Labelled
 
 MOST_PARTS, MOST_IMPORTANT, BAR_WIDTH = 12, 15, 20
+IN_UNITS = ("mse", "rmse", "mae")
 PART_METRICS = ("precision", "recall", "f1", "r2", "rmse", "mae")
 
 
@@ -25,7 +26,8 @@ def conclude(args: Namespace, screen: Screen, result: Evaluation, data: Labelled
     """Show a result, and write its report if one is wanted."""
     if args.importance or args.report is not None:
         result = explained(result, screen.stage)
-    screen.section("Scores.", result.split)
+    screen.section("Scores" if result.job == "evaluate" else "Held-out scores")
+    screen.say(result.split)
     _show_scores(screen, result)
     _show_parts(screen, result)
     if args.importance and result.explanation:
@@ -55,8 +57,8 @@ def write_report(args: Namespace, screen: Screen, result: Evaluation | Explorati
 def _show_scores(screen: Screen, result: Evaluation) -> None:
     metrics = result.headline
     rows: list[Sequence[Cell]] = [_row("network", result.scores, metrics, "bold")]
-    if errors := result.standard_errors:
-        rows.append(_row("  standard error", errors, metrics, "dim"))
+    if result.fold_scores:
+        rows.append(_row("  standard error", result.standard_errors, metrics, "dim"))
     elif result.intervals:
         for end, name in enumerate(("  95% from", "      to")):
             ends = {metric: interval[end] for metric, interval in result.intervals.items()}
@@ -70,8 +72,13 @@ def _show_scores(screen: Screen, result: Evaluation) -> None:
 def _row(
     name: str, scores: Mapping[str, float], metrics: Sequence[str], style: str = ""
 ) -> list[Cell]:
-    figures = [figure(scores[metric]) if metric in scores else "" for metric in metrics]
+    figures = [_figure(metric, scores[metric]) if metric in scores else "" for metric in metrics]
     return [(text, style) for text in (name, *figures)]
+
+
+def _figure(metric: str, value: float) -> str:
+    """Scores without units line up on three decimals."""
+    return figure(value) if metric in IN_UNITS or abs(value) >= 10 else f"{value:z.3f}"
 
 
 def _show_parts(screen: Screen, result: Evaluation) -> None:
@@ -100,7 +107,7 @@ def _show_importance(screen: Screen, importance: Importance) -> None:
         )
         for name, mean, error in list(triples)[:MOST_IMPORTANT]
     ]
-    screen.section("Importance.", f"The rise in {importance.measure} when a column is shuffled.")
+    screen.section("Importance", f"(the {importance.measure} when a column is shuffled)")
     screen.table([""] * 4, rows, "wrrl")
 
 

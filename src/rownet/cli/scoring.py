@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from typing import Any
 
 from rownet import evaluation
 from rownet.cli.dispatch import Summary
@@ -11,7 +12,7 @@ from rownet.cli.preparing import cluster, prepare, scoring_options, steering, us
 from rownet.cli.results import conclude
 from rownet.cli.screen import Screen
 from rownet.errors import RownetError
-from rownet.evaluation.labelled import read_to_score
+from rownet.evaluation.labelled import Labelled, read_to_score
 from rownet.loading import load
 from rownet.tables.write import write_table
 
@@ -47,12 +48,16 @@ def evaluate(args: Namespace, screen: Screen) -> Summary:
     data = read_to_score(args.table, read_options(args), uses, model.encoder.roles, model.classes)
     for note in (*data.notes, *model.surprises(data.features)):
         screen.note(str(note))
+    return score(args, screen, model, data)
+
+
+def score(args: Namespace, screen: Screen, model: Any, data: Labelled) -> Summary:
     result = evaluation.evaluate(
         model,
         data.features,
         data.targets,
-        data.column(uses.group),
-        sample_weight=data.column(uses.weight),
-        **scoring_options(args, screen),
+        data.column(data.uses.group),
+        sample_weight=data.column(data.uses.weight),
+        **scoring_options(args, screen, fits=False),
     )
     return conclude(args, screen, result, data)

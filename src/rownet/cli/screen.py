@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -47,7 +46,11 @@ class Screen:
             )
         for row in rows:
             table.add_row(*map(_text, row))
-        self._results.print(Padding(table, (0, 0, 0, 2), expand=False))
+        console = self._results
+        for line in console.render_lines(table, console.options.update_width(console.width - 2)):
+            text = Text.assemble("  ", *((part.text, part.style or "") for part in line))
+            text.rstrip()
+            console.print(text)
 
     def stage(self, stage: str) -> None:
         if not self.quiet:

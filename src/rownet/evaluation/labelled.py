@@ -20,6 +20,9 @@ from rownet.tables.frames import as_column, as_table
 from rownet.tables.read import ReadOptions, read_table
 from rownet.tables.table import Array, Column, Numbers, Table, Text
 
+TASKS: dict[str | None, Kind] = {"category": "classification", "number": "regression"}
+"""The task that a role given to a target implies."""
+
 
 @dataclass(frozen=True)
 class Uses:
@@ -98,6 +101,7 @@ def read_labelled(
     settings: Mapping[str, Any] | None = None,
 ) -> Labelled:
     """Read a file to learn from. Without `task`, the targets and `settings` decide it."""
+    task = task or next((TASKS[r] for r in map(uses.roles.get, uses.targets) if r in TASKS), None)
     unread = [name for name in uses.having("drop") if name not in uses.needed]
     frame = read_table(
         source,
@@ -109,7 +113,7 @@ def read_labelled(
     )
     empty = Table(dict.fromkeys(frame.columns, Numbers(np.empty(0))), 0)
     empty.select(name for name in (*uses.needed, *uses.roles) if name not in unread)
-    features = as_table(frame.drop(pl.selectors.by_name(*uses.set_apart)))
+    features = as_table(frame, set(frame.columns).difference(uses.set_apart))
     columns = {name: role for name, role in uses.roles.items() if name in features.columns}
     rows, cells, notes = _target_cells(frame, uses)
     roles = decide_roles(features, columns)  # before rows go, so that errors give the file's rows

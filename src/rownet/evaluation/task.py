@@ -27,7 +27,7 @@ REGRESSION_WORDS = (
 def choose_task(columns: Sequence[Column], settings: Mapping[str, Any]) -> tuple[Kind, str]:
     """The task and why. Whole numbers could be either, so there a metric or setting settles it."""
     numbers = [each.values for each in columns if isinstance(each, Numbers)]
-    whole = len(numbers) == len(columns) and all((each % 1 == 0).all() for each in numbers)
+    whole = len(numbers) == len(columns) and all((np.floor(each) == each).all() for each in numbers)
     if whole and (implied := next(_implied(settings), None)):
         return implied[0], f"the target holds whole numbers, and {implied[1]} is for {implied[0]}"
     if len(columns) > 1 and whole and all(np.isin(each, (0, 1)).all() for each in numbers):
