@@ -56,7 +56,7 @@ def merged_spellings(text: Text) -> list[str]:
     families: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in zip(text.levels, text.counts().tolist(), strict=True):
         families[spelling.strip().casefold()][spelling.strip()] += count
-    level_of = {}
+    level_of: dict[str, str] = {}
     for family in families.values():
         commonest = min(family, key=lambda spelling: (-family[spelling], spelling))
         meant = _meant_apart(family)

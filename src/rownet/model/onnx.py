@@ -17,7 +17,7 @@ from rownet.version import __version__
 
 with needs_extra("onnx", "Export to ONNX"):
     import ndonnx as ndx
-    import spox.opset.ai.onnx.v21 as op
+    from spox.opset.ai.onnx.v17 import matmul
 
     from rownet.model.onnx_lookups import level_codes, tie_codes
 
@@ -42,7 +42,7 @@ class _Namespace:
     @staticmethod
     def matmul(left: ndx.Array, right: ndx.Array) -> ndx.Array:
         """ndonnx's builds a large guard against empty arrays. A spare row does that job here."""
-        return ndx.asarray(op.matmul(left.unwrap_spox(), right.unwrap_spox()))
+        return ndx.asarray(matmul(left.unwrap_spox(), right.unwrap_spox()))
 
 
 XP = _Namespace()

@@ -8,8 +8,8 @@ from string import ascii_lowercase, ascii_uppercase
 
 import ndonnx as ndx
 import numpy as np
-import spox.opset.ai.onnx.v21 as op
 from ndonnx.extensions import static_map
+from spox.opset.ai.onnx import v17, v20, v21
 
 from rownet.features.levels import TRUTH, UNKNOWN, Levels
 from rownet.features.planning import Plan
@@ -87,17 +87,17 @@ def _numbers_among(names: Sequence[Sequence[str]]) -> Mapping[float, str]:
 
 def _trimmed(cells: ndx.Array) -> ndx.Array:
     """ONNX has no strip, but a split into at most one piece takes the spaces off."""
-    pieces, _ = op.string_split(cells.unwrap_spox(), maxsplit=0)
+    pieces, _ = v20.string_split(cells.unwrap_spox(), maxsplit=0)
     no_piece = ndx.full_like(cells, "")[:, None]
     return ndx.concat([ndx.asarray(pieces), no_piece], axis=1)[:, 0]
 
 
 def _lowered(cells: ndx.Array) -> ndx.Array:
     """A to Z only: the C locale is the one that every machine has."""
-    lowered = op.string_normalizer(cells.unwrap_spox(), case_change_action="LOWER", locale="C")
-    return ndx.asarray(op.reshape(lowered, op.const([-1])))
+    lowered = v17.string_normalizer(cells.unwrap_spox(), case_change_action="LOWER", locale="C")
+    return ndx.asarray(v21.reshape(lowered, v21.const([-1])))
 
 
 def _as_numbers(cells: ndx.Array) -> ndx.Array:
-    is_number = ndx.asarray(op.regex_full_match(cells.unwrap_spox(), pattern=NUMBER))
+    is_number = ndx.asarray(v20.regex_full_match(cells.unwrap_spox(), pattern=NUMBER))
     return ndx.astype(ndx.where(is_number, cells, "NaN"), ndx.float64)

@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -38,15 +38,14 @@ def connected(address: str, timeout: float = 10.0) -> Iterator[None]:
     with needs_extra("dask", "Training on a cluster"):
         from distributed import Client
 
-    with ExitStack() as stack:
-        try:
-            client = stack.enter_context(Client(address, timeout=timeout))
-        except (OSError, ValueError):
-            raise RownetError(
-                f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, "
-                "and give the address that it prints."
-            ) from None
-        stack.enter_context(joblib.parallel_config("dask", wait_for_workers_timeout=timeout))
+    try:
+        client = Client(address, timeout=timeout)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError):
+        raise RownetError(
+            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from None
+    with client, joblib.parallel_config("dask", client=client):
         try:
             client.wait_for_workers(1, timeout)
         except TimeoutError:
@@ -107,14 +106,14 @@ class Cluster:
         _refuse_local_settings(watch.settings)
         self.backend, self.dataset, self.watch = backend, dataset, watch
         self.dask, self.sent = active_back_end(), sent_once(dataset)
-        self.stop = Event(client=self.dask.client)
+        self.stop: Any = Event(client=self.dask.client)  # type: ignore[no-untyped-call]
         self._busy: list[str] = []
         self._lock = threading.Lock()
 
     @property
     def n_slots(self) -> int:
         """How many members the workers train at once. Workers may come and go during a fit."""
-        return max(1, int(self.dask.effective_n_jobs(-1)))
+        return max(1, int(sum(self.dask.client.nthreads().values())))
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -133,8 +132,7 @@ class Cluster:
             future = self.dask.client.submit(
                 _train_member, order, self.sent, self.stop, pure=False, **options
             )
-            self._wait(future)
-        trained: list[Trained] = future.result()
+            trained = self._wait(future)
         for each in trained:
             self._show(each)
         return trained
@@ -155,15 +153,18 @@ class Cluster:
         finally:
             self._busy.remove(worker)
 
-    def _wait(self, future: Any) -> None:
+    def _wait(self, future: Any) -> list[Trained]:
         while not future.done():
             try:
                 if self.watch.stopping:
                     self.stop.set()
+                    if not self.dask.client.nthreads():
+                        return []  # no worker is left to answer
                 with suppress(TimeoutError):
                     future.exception(SECONDS_PER_POLL)
             except KeyboardInterrupt:
                 self.watch.interrupted = True
+        return list(future.result())
 
     def _show(self, trained: Trained) -> None:
         """The bar and the epoch log learn of a member when it comes back."""
