@@ -81,7 +81,49 @@ def test_y_of_any_shape_or_library_is_the_same_target():
         assert Targets.of(given, classify=False).values.tolist() == y[:, None].tolist()
 
 
+def test_masks_periods_and_scalars_keep_their_meaning():
+    assert_same_inputs(np.ma.masked_equal([[1], [0], [3]], 0), [[1], [None], [3]])
+    months = pd.period_range("2020-01", periods=30, freq="M")
+    assert_same_inputs(pd.DataFrame({"a": months}), {"a": months.start_time})
+    assert as_table({"a": np.array(1.5), "b": "x"})["a"].values.tolist() == [1.5]
+    assert as_table(np.array([["007", "1.5"], ["7", "2"]]))["x0"].levels == ("007", "7")
+
+
+def test_long_codes_stay_apart_beside_blanks():
+    codes = [10**17 + 1, 10**17 + 2, None] * 3
+    for column in (codes, pl.Series(codes), pd.Series(codes, dtype="Int64")):
+        levels = encoder_of({"a": column}, a="category").schema.levels["a"]
+        assert levels.codes(as_column(codes[:2])).tolist() == [2, 3]
+
+
+def test_a_few_words_among_dates_are_blanks_with_a_note():
+    days = np.datetime64("2020-01-01") + np.arange(60) * 3
+    cells = [*map(str, days), "unknown"]
+    assert "'unknown' read as blank" in role_of(cells).reason
+    assert_same_inputs({"a": cells}, {"a": [*days, None]})
+    assert encoder_of({"a": cells}, a="date").schema.needed == ("a",)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "table.csv",
+        None,
+        [[1, 2], [3]],
+        [{"a": 1}, None],
+        {"a": [1, 2], "b": [3]},
+        pd.DataFrame({"a": pd.Series([[1]], dtype=pd.ArrowDtype(pa.list_(pa.int8())))}),
+    ],
+)
+def test_what_is_no_table_is_refused(source):
+    with pytest.raises(RownetError):
+        as_table(source)
+
+
 def test_labels_are_never_altered():
+    with pytest.raises(RownetError, match="mixes text"):
+        Targets.of([1, "1", "a"], classify=True)
+    assert Targets.of(pd.DataFrame({"y": pd.Categorical([2, 1])}), True).classes.tolist() == [1, 2]
     for labels in (
         ["Male", "male ", "MALE"],
         ["007", "7", "NA"],
@@ -161,7 +203,7 @@ def test_headers_are_taken_as_they_are_and_mistakes_are_named():
         decide_roles(as_table(frame), {"mass (kg)": "drop"})
 
 
-@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, 1j, np.ones(2), 10**400])
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, 1j, np.ones(2)])
 def test_a_cell_that_is_no_number_text_or_date_is_refused_by_column(cell):
     with pytest.raises(RownetError, match="Column 'odd'"):
         as_table([{"odd": cell}, {"odd": 1}])

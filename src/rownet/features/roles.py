@@ -9,7 +9,13 @@ import numpy as np
 
 from rownet.errors import RownetError, did_you_mean, listed
 from rownet.features.levels import merged_spellings
-from rownet.tables.spelling import MISSING_MARKERS, looks_numeric, parse_dates, parse_numbers
+from rownet.tables.spelling import (
+    MISSING_MARKERS,
+    looks_numeric,
+    parse_dates,
+    parse_numbers,
+    read_date,
+)
 from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
 
 Role = Literal["number", "category", "date", "drop"]
@@ -73,7 +79,7 @@ def _check_fits(name: str, column: Column, role: Role) -> None:
         raise RownetError(f"Column {name!r} holds dates. Pass them as text to use them as levels.")
     if role == "date" and (
         isinstance(column, Numbers)
-        or (isinstance(column, Text) and parse_dates(column.levels, name) is None)
+        or (isinstance(column, Text) and not any(map(read_date, column.levels)))
     ):
         raise RownetError(f"Column {name!r} does not hold dates. Write them as 2024-03-31.")
     if role == "number" and isinstance(column, Text) and not any(map(looks_numeric, column.levels)):
@@ -141,6 +147,8 @@ def _infer_text(name: str, text: Text, alone: bool) -> Decision:
             return _numbers_with_strays(name, text, numeric, stray)
     if not numeric.all() and parse_dates(text.levels, name) is not None:
         return "date", "dates"
+    if strays := _strays_among_dates(text, marker):
+        return "date", f"dates, with {listed(strays, 3)} read as blank"
     if unique:
         return "drop", "an identifier: different text in each row"
     return "category", _describe_levels(text)
@@ -159,6 +167,16 @@ def _numbers_with_strays(name: str, text: Text, numeric: Array, stray: Array) ->
         f"{listed(rows.tolist())}. Correct those cells, or read them as blanks with "
         f"--number (in Python: columns={{{name!r}: 'number'}}), or use --category or --drop."
     )
+
+
+def _strays_among_dates(text: Text, marker: Array) -> list[str]:
+    """The cells, such as "unknown", that are no dates in a column that mostly holds them."""
+    if not any(map(read_date, text.levels[:FEWEST_ROWS_TO_JUDGE])):
+        return []
+    dated, counts = np.array([bool(read_date(level)) for level in text.levels]), text.counts()
+    if counts[dated].sum() < MOSTLY * counts[~marker].sum():
+        return []
+    return [text.levels[code] for code in np.flatnonzero(~dated & ~marker)]
 
 
 def _describe_levels(text: Text) -> str:

@@ -42,7 +42,7 @@ class Targets:
         if len(columns) > 1:
             flags = [_flags(name, column) for name, column in columns.items()]
             return cls("multilabel", names, np.array([0, 1]), np.stack(flags, axis=1))
-        classes, indexes = _classes(names[0], _as_given(y, columns[names[0]]))
+        classes, indexes = _classes(names[0], _as_given(y, names[0], columns[names[0]]))
         return cls("binary" if len(classes) == 2 else "multiclass", names, classes, indexes)
 
     def __len__(self) -> int:
@@ -76,6 +76,8 @@ def target_columns(y: Any) -> dict[str, Column]:
     """The columns of y by name. Unnamed ones are called y, or y0, y1, ..."""
     if isinstance(y, Column):
         return {"y": y}
+    if isinstance(y, str):
+        raise RownetError(f"y holds the target's values, not its name. Pass X[{y!r}].")
     if not hasattr(y, "shape") and not isinstance(y, Table | Mapping):
         y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if isinstance(y, Table | Mapping) or len(y.shape) > 1:
@@ -141,11 +143,18 @@ def _flags(name: str, column: Column) -> Array:
     return column.values.astype(np.int32)
 
 
-def _as_given(y: Any, column: Column) -> Column:
-    """A pandas category of numbers counts as text among features, but labels keep their type."""
-    if getattr(getattr(y, "dtype", None), "name", "") == "category":
-        return as_column(y.tolist())
-    return column
+def _as_given(y: Any, name: str, column: Column) -> Column:
+    """Among features, numbers may count as text, as in a pandas category. Labels may not."""
+    if not isinstance(column, Text) or isinstance(y, Column | Table | Mapping):
+        return column
+    labels = np.asarray(y, dtype=object).ravel().tolist()
+    kinds = {issubclass(kind, str | bytes) for kind in set(map(type, labels))}
+    if len(kinds) > 1:
+        raise RownetError(
+            f"The target {name!r} mixes text with other values. Make every label text, "
+            "as with y.astype(str)."
+        )
+    return column if True in kinds else as_column(labels)
 
 
 def _classes(name: str, column: Column) -> tuple[Array, Array]:

@@ -13,10 +13,10 @@ from spox.opset.ai.onnx import v17, v20, v21
 
 from rownet.features.levels import TRUTH, UNKNOWN, Levels
 from rownet.features.planning import Plan
+from rownet.tables.frames import LARGEST_EXACT
 
 # Bounded, because casting a number that float64 cannot hold would fail the whole batch.
 NUMBER = r"[+-]?([0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(e[+-]?[0-9]{1,2})?"
-LARGEST_EXACT = 2**53
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 

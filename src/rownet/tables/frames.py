@@ -3,6 +3,8 @@
 import datetime
 import math
 import numbers
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +13,11 @@ import numpy as np
 
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_COLUMNS
+from rownet.tables.spelling import CODE
 from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+
+LARGEST_EXACT = 2**53
+"""float64 rounds larger whole numbers, and so would merge long codes."""
 
 _EPOCH = np.datetime64(0, "s")
 _SECOND = np.timedelta64(1, "s")
@@ -34,7 +40,7 @@ def as_table(source: Any, wanted: Iterable[str] | None = None) -> Table:
     if library != "pandas" and (library == "polars" or hasattr(source, "__arrow_c_stream__")):
         frame = _as_polars_frame(source)
         return _assemble([(each.name, each) for each in frame], frame.height, True, wanted)
-    if isinstance(source, Sequence) and source and isinstance(source[0], Mapping):
+    if isinstance(source, Sequence) and source and all(isinstance(r, Mapping) for r in source):
         names = dict.fromkeys(name for row in source for name in row)
         columns = [(name, [row.get(name) for row in source]) for name in names]
         return _assemble(columns, len(source), True, wanted)
@@ -106,7 +112,7 @@ def _assemble(
             continue
         try:
             columns[name] = as_column(values)
-        except (RownetError, OverflowError) as error:
+        except RownetError as error:
             raise RownetError(f"Column {name!r}: {error}") from None
         if len(columns[name]) != n_rows:
             raise RownetError(f"Column {name!r} has {len(columns[name])} rows, not {n_rows}.")
@@ -122,12 +128,16 @@ def _from_mapping(source: Mapping[Any, Any], wanted: Iterable[str] | None) -> Ta
 
 
 def _is_column(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1)
+    return bool(sized) and not isinstance(value, str | bytes | Mapping)
 
 
 def _from_array(source: Any, wanted: Iterable[str] | None) -> Table:
     if hasattr(source, "toarray"):
         raise RownetError("A sparse matrix is not supported. Pass X.toarray().")
+    if isinstance(source, str | os.PathLike):
+        raise RownetError("Expected a table, not a path. Read the file first, as with Polars.")
+    source = source.tolist() if np.ma.is_masked(source) else source
     array = np.asarray(source, dtype=object if isinstance(source, list | tuple) else None)
     if array.dtype.names:
         return _from_mapping({name: array[name] for name in array.dtype.names}, wanted)
@@ -149,6 +159,8 @@ def _from_array(source: Any, wanted: Iterable[str] | None) -> Table:
 
 
 def _numbers_if_plain(column: Array) -> Array:
+    if any(re.match(CODE, cell) for cell in set(column.tolist())):
+        return column
     try:
         return column.astype(np.float64)
     except ValueError:
@@ -179,10 +191,14 @@ def _from_pandas(series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return _from_numpy(series.to_numpy())
-    if dtype.kind in "biuf":
-        if series.hasnans:
-            return Numbers(series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind in "biuf" and not series.hasnans:
         return _from_numpy(series.to_numpy())
+    if dtype.kind == "f":
+        return Numbers(series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.name.startswith("period"):
+        return _from_numpy(series.dt.start_time.to_numpy())
+    if dtype.type in (list, dict):  # Arrow's nested types, which are refused there
+        return _from_objects(series.tolist())
     codes, distinct = series.factorize()
     levels = _from_objects([*distinct.tolist(), None])  # the code -1 picks the blank
     if dtype.name == "category" and isinstance(levels, Numbers):
@@ -211,6 +227,8 @@ def _from_objects(cells: Sequence[Any]) -> Column:
     if len(cells) == 1:  # one row from a dict, where microseconds count
         if type(cells[0]) is str and cells[0].strip():
             return Text(_FIRST_CODE, (cells[0],))
+        if isinstance(cells[0], np.ndarray) and not cells[0].ndim:
+            return _from_numpy(cells[0][None])
         if type(cells[0]) is float or (type(cells[0]) is int and abs(cells[0]) < 2**63):
             return Numbers(np.array(cells))
     try:
@@ -225,10 +243,13 @@ def _from_distinct(cells: list[Any]) -> Column:
     kinds = {type(cell) for cell in cells if cell is not None}
     if all(issubclass(kind, numbers.Number | np.bool_) for kind in kinds):
         array = np.array(cells)
-        return _from_numpy(array.astype(np.float64) if array.dtype == object else array)
-    if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
+        if array.dtype != object:
+            return _from_numpy(array)
+        if not any(isinstance(c, int | np.integer) and abs(c) > LARGEST_EXACT for c in cells):
+            return Numbers(array.astype(np.float64))
+    elif all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return Dates(np.array([_seconds(cell) for cell in cells]))
-    if all(issubclass(kind, datetime.timedelta | datetime.time) for kind in kinds):
+    elif all(issubclass(kind, datetime.timedelta | datetime.time) for kind in kinds):
         return Numbers(np.array([_seconds(cell) for cell in cells]))
     levels: dict[str, int] = {}
     codes = [-1 if cell is None else levels.setdefault(_text(cell), len(levels)) for cell in cells]
