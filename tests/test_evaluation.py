@@ -170,6 +170,15 @@ def test_baselines_get_the_networks_class_weights():
     assert recalls[1] > recalls[0] + 0.2
 
 
+def test_boosting_follows_the_weights():
+    X, _ = table()
+    trusted = np.arange(400) % 2 == 0
+    y = np.where(trusted, 1, -1) * np.sign(X[:, 0])
+    test = X[trusted] + 0.01, y[trusted]
+    result = fit_and_score(NetRegressor(**QUICK), X, y, sample_weight=trusted + 0.01, test=test)
+    assert result.baselines["boosting"].scores["r2"] > 0.8
+
+
 def test_baselines_that_are_sampled_or_left_out_say_so(monkeypatch):
     monkeypatch.setattr(baselines, "MOST_ROWS", 100)
     monkeypatch.setattr(baselines, "BOOSTING_WORK", 1)

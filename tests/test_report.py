@@ -60,7 +60,7 @@ def test_the_conclusion_comes_first_then_the_evidence_then_the_settings(job, res
         figure(result.scores[result.headline[0]]),
         result.comparison.text,
         f"The predictions rest most on {MARKUP}",
-        "Beside simpler models",
+        "Beside the baselines",
         "Every metric",
         "learning_rate",
         result.provenance.versions["jax"],
@@ -76,8 +76,8 @@ def test_each_page_has_the_plots_and_facts_of_its_task(results, pages):
     )
     assert {"Confusion matrix", "Calibration", "Learning curves"} < set(pictures_of(fit))
     assert {"Predicted against true", "Residuals", "Effects"} < set(pictures_of(cv))
-    assert {"The target", "Correlations", "Pairs"} < set(pictures_of(first_look))
-    assert "The positive class is well, chosen from a probability of 0.5" in text_of(fit)
+    assert {"Its spread", "Correlations", "Pairs"} < set(pictures_of(first_look))
+    assert "The positive class, well, is predicted when its probability reaches 0.5" in text_of(fit)
     assert f"held the truth in {results['cv'].coverage.measured:.1%}" in text_of(cv)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rownet.evaluation import notes
 from rownet.evaluation.association import find_leaks
-from rownet.evaluation.comparison import compare, score_baseline
+from rownet.evaluation.comparison import beside_network, compare, score_runs
 from rownet.evaluation.dataset import Dataset
 from rownet.evaluation.identity import versions
 from rownet.evaluation.metrics import HEADLINES
@@ -40,27 +40,26 @@ def assess(
     scores = scorer.score([trial.outputs for trial in trials])
     fallback = "mae" if targets.task == "regression" else "log_loss"
     metric = plan.metric if plan.metric in scores.values else fallback
-    baselines = {
-        name: score_baseline([trial.baselines[name] for trial in trials], scores, scorer, metric)
+    runs = {
+        name: [trial.baselines[name] for trial in trials]
         for name in first.baselines
         if all(name in trial.baselines for trial in trials)
     }
+    rivals = {name: score_runs(runs[name], scorer, metric) for name in runs}
+    baselines = {n: beside_network(runs[n], rivals[n], scores, scorer, metric) for n in runs}
     predictions = _in_row_order(data, trials)
     breakdown = scorer.breakdown(predictions.outputs)
     several = len(targets.names) > 1
     train_scores = _mean_train_scores(trials)
     leaks = find_leaks(data, model.encoder.roles)
     twins = _twins(trials, scorer)
-    # Each fit had its own share of these two; what repeats the run is the caller's value.
-    shared = () if estimator is None else ("time_limit", "checkpoint")
-    settings = first.settings | {name: own for name in shared if (own := getattr(estimator, name))}
     return Evaluation(
         job=job,
         task=targets.task,
         target_names=targets.names,
         classes=tuple(targets.classes.tolist()),
         positive=targets.classes.tolist()[scorer.positive] if binary else None,
-        threshold=model.threshold if binary else None,
+        threshold=float(np.median([each.model.threshold for each in trials])) if binary else None,
         n_rows=len(data),
         n_scored=len(predictions.rows),
         split=split,
@@ -75,7 +74,7 @@ def assess(
         per_target=breakdown if several else {},
         baselines=baselines,
         comparison=compare(scores.values, baselines, metric),
-        verdict=judge(train_scores, scores, baselines, first.history, first.settings),
+        verdict=judge(train_scores, scores, rivals, first.history, first.settings),
         notes=(
             *notes.about_leaks(leaks),
             *notes.about_twins(twins, scores.values, HEADLINES[targets.task][:3]),
@@ -88,7 +87,7 @@ def assess(
         coverage=_coverage(data, trials, plan.coverage),
         roles=explained_roles(model.encoder.roles, first.filtered),
         explanation=None,
-        provenance=Provenance(settings, {**options, **asdict(plan)}, versions(), data_hash),
+        provenance=_provenance(estimator, first, {**options, **asdict(plan)}, data_hash),
         model=None,
         predictions=predictions,
         history=first.history,
@@ -115,6 +114,15 @@ def split_rule(splitter: Splitter) -> str:
     if splitter.groups is not None:
         return "by group, so that no group is on both sides"
     return "at random, stratified by the target"
+
+
+def _provenance(estimator: Any, trial: Trial, options: dict[str, Any], digest: str) -> Provenance:
+    settings = trial.settings
+    if estimator is not None:
+        options = {"estimator": " ".join(repr(estimator).split()), **options}
+        if estimator.time_limit:  # the trial had only its share of it
+            settings = settings | {"time_limit": estimator.time_limit}
+    return Provenance(settings, options, versions(), digest)
 
 
 def _in_row_order(data: Dataset, trials: Sequence[Trial]) -> Predictions:

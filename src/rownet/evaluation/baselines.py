@@ -9,7 +9,6 @@ import numpy as np
 from scipy.linalg import LinAlgWarning
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from rownet.evaluation import simple_models
 from rownet.evaluation.dataset import Dataset
@@ -37,12 +36,11 @@ BASELINE_LABELS = {
 MOST_ROWS = 100_000
 MOST_CELLS = 20_000_000
 FEWEST_ROWS_SAMPLED = 2000
-MOST_CELLS_FOR_ONE_THREAD = 2_000_000
 CELLS_PER_CHUNK = 4_000_000
 
 # Budgets in rows x inputs x outputs. The overheads are a model's fixed costs in the same units.
 LINEAR_WORK, LINEAR_OVERHEAD_INPUTS = 100_000_000, 100
-BOOSTING_WORK, BOOSTING_OVERHEAD_INPUTS, BOOSTING_OVERHEAD_ROWS = 50_000_000, 20, 20_000
+BOOSTING_WORK, BOOSTING_OVERHEAD_INPUTS, BOOSTING_OVERHEAD_ROWS = 30_000_000, 20, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +137,9 @@ def _fit(fitter: Fitter, train: Dataset, encoder: Encoder, alpha: float | None) 
     if targets.task == "regression":
         centres, scales = np.median(columns, axis=0), spread(columns)
         columns = (columns - centres) / scales
-    weights = train.weights_or_ones() / train.weights_or_ones().mean()
-    # On a small table, OpenMP's threads wait for each other longer than they work.
-    threads = 1 if matrix.size < MOST_CELLS_FOR_ONE_THREAD else None
+    weights = None if train.weights is None else train.weights / train.weights.mean()
     models = []
-    with warnings.catch_warnings(), threadpool_limits(threads, user_api="openmp"):
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", LinAlgWarning)
         for y, scale in zip(columns.T, scales, strict=True):
@@ -158,10 +154,8 @@ def _predict(fitted: dict[str, _Fitted], encoder: Encoder, held: Dataset) -> dic
     chunks: dict[str, list[Array]] = {name: [] for name in fitted}
     for start in range(0, len(held), step):
         matrix = encoder.matrix(held.table.take(slice(start, start + step))).astype(np.float64)
-        threads = 1 if matrix.size < MOST_CELLS_FOR_ONE_THREAD else None
-        with threadpool_limits(threads, user_api="openmp"):
-            for name, each in fitted.items():
-                chunks[name].append(each.predict(matrix))
+        for name, each in fitted.items():
+            chunks[name].append(each.predict(matrix))
     return {name: np.concatenate(parts) for name, parts in chunks.items()}
 
 

@@ -14,12 +14,15 @@ from rownet.evaluation.scoring import Scorer, Scores
 MOST_OUTPUTS_RANKED = 20
 
 
-def score_baseline(
-    runs: Sequence[BaselineRun], network: Scores, scorer: Scorer, metric: str
-) -> Baseline:
-    """One baseline's runs, one for each fold, beside the network."""
+def score_runs(runs: Sequence[BaselineRun], scorer: Scorer, metric: str) -> Scores:
+    """One baseline's runs, one for each fold. Very many classes are slow to rank, so are not."""
     ranking = metric in RANKING or scorer.targets.n_outputs <= MOST_OUTPUTS_RANKED
-    scores = scorer.score([run.outputs for run in runs], ranking)
+    return scorer.score([run.outputs for run in runs], ranking)
+
+
+def beside_network(
+    runs: Sequence[BaselineRun], scores: Scores, network: Scores, scorer: Scorer, metric: str
+) -> Baseline:
     lead = network.figures[metric] - scores.figures[metric]
     lead = -lead if metric in LOWER_IS_BETTER else lead
     interval = scorer.tally.interval(lead)

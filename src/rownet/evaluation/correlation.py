@@ -9,11 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from rownet.errors import RownetError, listed
 from rownet.evaluation.metrics import spread
+from rownet.evaluation.threads import one_thread
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array, Numbers, Table
 
 FEWEST_SHARED_ROWS = 3
 CELLS_PER_CHUNK = 4_000_000
+MOST_COLUMNS = 5000
+"""Every pair needs a few numbers, which at this width come to about 2 GB."""
 
 
 class CorrelationFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,6 +80,11 @@ def correlations(table: Table) -> tuple[list[str], Array]:
     columns = {name: c.values for name, c in table.columns.items() if isinstance(c, Numbers)}
     if not columns:
         return [], np.empty((0, 0))
+    if len(columns) > MOST_COLUMNS:
+        raise RownetError(
+            f"There are {len(columns):,} columns of numbers; correlations are limited to "
+            f"{MOST_COLUMNS:,}. Leave some out."
+        )
     centres, scales = np.array([_centre_and_scale(each) for each in columns.values()]).T
     counts, sums, squares, products = np.zeros((4, len(columns), len(columns)))
     step = max(1, CELLS_PER_CHUNK // len(columns))
@@ -86,10 +94,11 @@ def correlations(table: Table) -> tuple[list[str], Array]:
         chunk = np.where(filled, (chunk - centres[:, None]) / scales[:, None], 0)
         # Without blanks, one row of the mask stands for them all, at a fraction of the cost.
         mask = (filled[:1] if filled.all() else filled).astype(np.float64)
-        counts += mask @ mask.T
-        sums += chunk @ mask.T
-        squares += chunk**2 @ mask.T
-        products += chunk @ chunk.T
+        with one_thread():
+            counts += mask @ mask.T
+            sums += chunk @ mask.T
+            squares += chunk**2 @ mask.T
+            products += chunk @ chunk.T
     variation = counts * squares - sums**2
     varies = variation > 1e-12 * counts * squares
     with np.errstate(all="ignore"):

@@ -22,7 +22,8 @@ from rownet.tables.table import Array, Column, Numbers, Table, Text
 
 TASKS = ("classification", "regression")
 MOST_LEVELS_LISTED = 5
-MOST_ROWS_SAMPLED = 20_000
+MOST_CELLS_SAMPLED, ROWS_SAMPLED = 5_000_000, (2500, 50_000)
+MOST_COLUMNS_SAMPLED = 2000
 HISTOGRAM_BARS = 16
 NEIGHBOURS = 10
 STRONG_CORRELATION, MOST_PAIRS_LISTED = 0.8, 50
@@ -83,7 +84,7 @@ def explore(
     if not len(table):
         raise RownetError("The table has no rows.")
     roles = decide_roles(table, columns)
-    used, rows = typed(table, roles), sample_rows(len(table), MOST_ROWS_SAMPLED)
+    used = typed(table, roles)
     data, reason, target_summaries = None, None, ()
     if y is not None:
         data, reason, target_summaries = _with_target(table, y, task, groups)
@@ -91,10 +92,11 @@ def explore(
     leaks = find_leaks(data, roles) if data else ()
     cells = table.columns | used.columns
     summaries = tuple(_summary(cells[each.name], each, strength.get(each.name)) for each in roles)
+    sampled = [each for each in roles if each.role != "drop"][:MOST_COLUMNS_SAMPLED]
+    most = np.clip(MOST_CELLS_SAMPLED // max(1, len(sampled)), *ROWS_SAMPLED)
+    rows = sample_rows(len(table), int(most))
     sample = used.take(rows)
-    names, matrix = correlations(
-        sample.select(each.name for each in roles if each.role == "number")
-    )
+    names, matrix = correlations(sample.select(e.name for e in sampled if e.role == "number"))
     pairs = correlated_pairs(matrix, STRONG_CORRELATION)
     n_repeated = len(table) - len(np.unique(row_hashes(used))) if used.columns else 0
     return Exploration(
@@ -112,6 +114,7 @@ def explore(
         notes=(
             *notes.about_leaks(leaks),
             *_about_table(summaries, len(table), n_repeated, len(pairs)),
+            *_about_sample(len(sample), len(table), len(sampled), len(used.columns)),
             *(_about_classes(data.targets) if data else ()),
         ),
         provenance=Provenance(
@@ -198,6 +201,12 @@ def _about_table(
             f"{n_pairs:,} pair(s) of columns have a correlation of {STRONG_CORRELATION} or more in "
             "size. They will share their importance; max_correlation keeps one of each pair.",
         )
+
+
+def _about_sample(rows: int, n_rows: int, columns: int, n_columns: int) -> Iterator[Note]:
+    if rows < n_rows or columns < n_columns:
+        first = f" and the first {columns:,} columns" if columns < n_columns else ""
+        yield Note("sample", f"Correlations and plots use {rows:,} of the rows{first}.")
 
 
 def _about_classes(targets: Targets) -> Iterator[Note]:

@@ -91,7 +91,9 @@ def fit_and_score(
         on_stage(f"Refitting on all {len(data):,} rows")
         fitted, train = copy_for(estimator, "final", deadline, 1.0), data
         filtered = fit_filtered(fitted, data, plan)
-        result = replace(result, roles=explained_roles(fitted.model_.encoder.roles, filtered))
+        roles = explained_roles(fitted.model_.encoder.roles, filtered)
+        threshold = None if result.threshold is None else fitted.model_.threshold
+        result = replace(result, roles=roles, threshold=threshold)
     fitted.model_.about.update(scores=result.scores, rows_hash=_rows_hash(fitted.model_, train))
     return replace(result, n_rows=len(data), refitted=refit, model=fitted)
 

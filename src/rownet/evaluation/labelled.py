@@ -103,11 +103,12 @@ def read_labelled(
     """Read a file to learn from. Without `task`, the targets and `settings` decide it."""
     task = task or next((TASKS[r] for r in map(uses.roles.get, uses.targets) if r in TASKS), None)
     unread = [name for name in uses.having("drop") if name not in uses.needed]
+    copied = set(uses.having("drop")).intersection(uses.keep) - {uses.time, uses.weight}
     frame = read_table(
         source,
         options,
         drop=unread,
-        text=[*uses.having("category"), *_group_as_text(uses)],
+        text=[*uses.having("category"), *_group_as_text(uses), *copied],
         numbers=[*uses.having("number"), *(uses.targets if task == "regression" else ())],
         dates=uses.having("date"),
     )

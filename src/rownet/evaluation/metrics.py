@@ -9,6 +9,7 @@ import numpy as np
 
 from rownet.evaluation.outputs import Outputs
 from rownet.evaluation.resampling import Tally
+from rownet.evaluation.threads import one_thread
 from rownet.features.targets import Targets, Task
 from rownet.tables.table import Array
 
@@ -61,7 +62,9 @@ def figure(value: float) -> str:
     """A score as prose and tables show it: three or four digits, whatever its size."""
     if 1000 <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 10 else f"{value:.4g}"
+    if 10 <= abs(value) < 1000:
+        return f"{value:.4g}"
+    return f"{value:.3f}" if value == 0 or 0.1 <= abs(value) < 10 else f"{value:#.3g}"
 
 
 def metric_names(task: Task) -> tuple[str, ...]:
@@ -75,7 +78,7 @@ def measure(
     targets: Targets, outputs: Outputs, tally: Tally, positive: int = 1, ranking: bool = True
 ) -> Measures:
     """Every metric of the task. Without `ranking`, those that sort the rows are left out."""
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_thread():
         if targets.task == "regression":
             return _regression(targets.values, outputs.values, tally)
         return _classification(targets, outputs, tally, positive, ranking)

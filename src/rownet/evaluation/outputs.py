@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rownet.errors import RownetError
+from rownet.evaluation.threads import one_thread
 from rownet.features.targets import Targets
 from rownet.model import Model
 from rownet.tables.table import Array, Table
@@ -46,7 +47,8 @@ def model_of(fitted: Any) -> Model:
 
 
 def predict_values(model: Model, table: Table) -> Array:
-    return np.asarray(model.respond(table), np.float64)
+    with one_thread():  # a model predicts in small chunks
+        return np.asarray(model.respond(table), np.float64)
 
 
 def predict_outputs(model: Model, table: Table, targets: Targets) -> Outputs:

@@ -156,6 +156,7 @@ class Evaluation(Result):
     positive: Any
     """The positive class of two, else None."""
     threshold: float | None
+    """That of `model`, or the median over the folds."""
     n_rows: int
     n_scored: int
     split: str

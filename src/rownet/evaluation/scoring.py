@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rownet.errors import RownetError
 from rownet.evaluation.dataset import Dataset
 from rownet.evaluation.metrics import Figures, mean_where_defined, measure
 from rownet.evaluation.outputs import Outputs
@@ -40,6 +41,8 @@ class Scorer:
     @classmethod
     def of(cls, data: Dataset, folds: Sequence[Array], positive: int) -> "Scorer":
         scored = np.unique(np.concatenate(folds))
+        if not data.weights_or_ones()[scored].any():
+            raise RownetError("Every held-out row has a weight of zero, so nothing can be scored.")
         tally = Tally.bootstrap(data.weights_or_ones()[scored], data.splitter.take(scored))
         places = [np.searchsorted(scored, rows) for rows in folds]
         return cls(data.targets.take(scored), tally, places, positive)

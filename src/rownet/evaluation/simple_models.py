@@ -1,13 +1,15 @@
 """scikit-learn's linear models and boosting, each fitted to one encoded target column."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from rownet.evaluation.dataset import sample_rows
 from rownet.tables.table import Array
@@ -18,6 +20,7 @@ FEWEST_ROWS_TO_VALIDATE = 50
 FEWEST_UNITS_TO_VALIDATE = 5
 MOST_ROWS_TO_CHOOSE_PENALTY = 5000
 MOST_INPUTS_SOLVED_EXACTLY = 500
+BINS = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Problem:
     y: Array
     """Class indexes, or the target centred and divided by `scale`."""
     scale: float
-    weights: Array
+    weights: Array | None
     splitter: Splitter
     alpha: float | None
 
@@ -38,8 +41,13 @@ class Problem:
     def wide(self) -> bool:
         return bool(self.matrix.shape[1] > MOST_INPUTS_SOLVED_EXACTLY)
 
-    def fit(self, model: Any, rows: Array | slice = slice(None), **extra: Array) -> Any:
-        return model.fit(self.matrix[rows], self.y[rows], sample_weight=self.weights[rows], **extra)
+    def weights_of(self, rows: Array | slice) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def fit(self, model: Any, rows: Array | slice = slice(None), **extra: Any) -> Any:
+        return model.fit(
+            self.matrix[rows], self.y[rows], sample_weight=self.weights_of(rows), **extra
+        )
 
     def inner_split(self) -> Split | None:
         """Rows to fit and rows to validate on, by the same rule as every other split."""
@@ -51,13 +59,17 @@ class Problem:
         return (train, validation) if complete else None
 
     def loss(self, model: Any, rows: Array) -> float:
-        if not self.classifies:
-            return float(
-                self.weights[rows] @ (model.predict(self.matrix[rows]) - self.y[rows]) ** 2
+        if self.classifies:
+            is_truth = model.classes_ == self.y[rows, None]
+            losses = -np.log(
+                (model.predict_proba(self.matrix[rows]) * is_truth).sum(axis=1) + 1e-12
             )
-        is_truth = model.classes_ == self.y[rows, None]
-        of_truth = (model.predict_proba(self.matrix[rows]) * is_truth).sum(axis=1)
-        return float(-self.weights[rows] @ np.log(of_truth + 1e-12))
+        else:
+            losses = (model.predict(self.matrix[rows]) - self.y[rows]) ** 2
+        return float(losses.sum() if self.weights is None else losses @ self.weights[rows])
+
+
+Fitter = Callable[[Problem], Any]
 
 
 def least_squares(problem: Problem) -> Any:
@@ -83,21 +95,32 @@ def logistic(problem: Problem) -> Any:
 
 
 def boosting(problem: Problem) -> Any:
+    if problem.weights is None:
+        return _boosted(problem)
+    # Given weights, scikit-learn sorts a column once for each bin, unless it comes already binned.
+    edges = np.quantile(problem.matrix, np.arange(1, BINS) / BINS, axis=0, method="lower").T
+    binner = FunctionTransformer(_binned, kw_args={"edges": edges})
+    return make_pipeline(binner, _boosted(replace(problem, matrix=_binned(problem.matrix, edges))))
+
+
+def _binned(matrix: Array, edges: Array) -> Array:
+    pairs = zip(edges, matrix.T, strict=True)
+    return np.stack([np.searchsorted(*pair) for pair in pairs], axis=1, dtype=np.float64)
+
+
+def _boosted(problem: Problem) -> Any:
     kind = HistGradientBoostingClassifier if problem.classifies else HistGradientBoostingRegressor
     split = problem.inner_split()
     if split is None:
         return problem.fit(kind(early_stopping=False, random_state=0))
     train, validation = split
     return problem.fit(
-        kind(early_stopping=True, max_iter=200, random_state=0),
+        kind(early_stopping=True, random_state=0),
         train,
         X_val=problem.matrix[validation],
         y_val=problem.y[validation],
-        sample_weight_val=problem.weights[validation],
+        sample_weight_val=problem.weights_of(validation),
     )
-
-
-Fitter = Callable[[Problem], Any]
 
 
 def _ridge(problem: Problem) -> Any:

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rownet.features.roles import LEADING_ZERO
 from rownet.features.targets import guess_task
-from rownet.tables.table import Column, Numbers
+from rownet.tables.table import Column, Numbers, Text
 
 Kind = Literal["classification", "regression"]
 
@@ -34,6 +35,8 @@ def choose_task(columns: Sequence[Column], settings: Mapping[str, Any]) -> tuple
         return "classification", "every target holds 0 or 1"
     if len(columns) > 1 and numbers:
         return "regression", "the targets hold numbers other than 0 and 1"
+    if isinstance(columns[0], Text) and any(map(LEADING_ZERO.match, columns[0].levels)):
+        return "classification", "the target holds codes with leading zeros"
     return guess_task(columns[0])
 
 

@@ -1,6 +1,7 @@
 """One model on one set of rows that it never saw: the unit that every evaluation is made of."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from rownet.evaluation.outputs import Outputs, predict_outputs
 from rownet.evaluation.plan import OnStage, Plan, ignore_stage
 from rownet.evaluation.resampling import Tally
 from rownet.evaluation.scoring import point_scores
+from rownet.evaluation.threads import one_thread
 from rownet.features.roles import decide_roles
 from rownet.model import Model
 from rownet.tables.table import Array
@@ -74,8 +76,9 @@ def run_trial(
     trial = trial_of(model, held, rows, constant_baseline(train, held))
     on_stage("Fitting the baselines")
     weighted = _with_class_weights(train, estimator.settings_.class_weight)
-    learned = learned_baselines(weighted, held, model.encoder.roles, plan, model.positive)
-    schema = model.encoder.schema
+    with nullcontext() if plan.baselines == "full" else one_thread():
+        learned = learned_baselines(weighted, held, model.encoder.roles, plan, model.positive)
+    schema, own = model.encoder.schema, estimator.get_params(deep=False)
     return replace(
         trial,
         baselines=trial.baselines | learned,
@@ -83,7 +86,7 @@ def run_trial(
         train_scores=_scores_on(model, train.sample(MOST_TRAINING_ROWS_SCORED)),
         has_twin=np.isin(input_hashes(schema, held.table), input_hashes(schema, train.table)),
         filtered=filtered,
-        settings=estimator.settings_.as_dict(),
+        settings={n: v for n, v in estimator.settings_.as_dict().items() if n in own},
         history=estimator.history_,
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.metrics import LABELS, figure
-from rownet.evaluation.results import Baseline, Verdict
+from rownet.evaluation.results import Verdict
 from rownet.evaluation.scoring import Scores
 from rownet.tables.table import Array
 
@@ -20,67 +20,79 @@ WIDE_GAP = 0.1
 CLEAR_MARGIN = 0.02
 STILL_FALLING = 0.01
 
+LIKELY = 0.85
+"""The share of resamples in which one model must lose to another, to be said to trail it."""
 LAST_SHARE_OF_EPOCHS = 0.2
+
+NO_SETTING = "More rows or other columns will help more than any setting."
+FURTHER = {
+    "best": "A longer time_limit may gain a little.",
+    None: "No setting is likely to gain much.",
+}
 
 
 def judge(
     train: Mapping[str, float],
     held: Scores,
-    baselines: Mapping[str, Baseline],
+    baselines: Mapping[str, Scores],
     history: Mapping[str, list[Any]],
     settings: Mapping[str, Any],
 ) -> Verdict | None:
-    """None where the scored rows are too few or too uniform to judge by."""
-    metric = "log_loss" if "log_loss" in held.values else "r2"
-    if any(metric not in each for each in (train, held.intervals, baselines["constant"].scores)):
+    """None where there is nothing fair to judge by: too few rows, or a quantile as the goal."""
+    metric = _fair_metric(held, settings)
+    constant = baselines["constant"]
+    if metric is None or any(
+        metric not in each for each in (train, held.intervals, constant.values)
+    ):
         return None
 
-    def loss(score: float) -> float:
-        return 1 - score if metric == "r2" else score / baselines["constant"].scores[metric]
+    def loss(score: Any) -> Any:
+        """0 for a perfect model, and about 1 for a constant."""
+        if metric == "log_loss":
+            return score / constant.values[metric]
+        return (1 - score) * (2 if metric == "roc_auc" else 1)
 
-    on_train, on_held = loss(train[metric]), loss(held.values[metric])
+    def trails(one: Scores, other: Scores) -> bool:
+        excess = loss(one.figures[metric]) - loss(other.figures[metric])
+        return bool(excess[0] > CLEAR_MARGIN and (excess[np.isfinite(excess)] > 0).mean() > LIKELY)
+
     rivals = {
-        name: loss(each.scores[metric]) for name, each in baselines.items() if metric in each.scores
+        n: loss(each.values[metric]) for n, each in baselines.items() if metric in each.values
     }
     rival = min(rivals, key=rivals.__getitem__)
-    trails = on_held > rivals[rival] + CLEAR_MARGIN
+    on_train, on_held = loss(train[metric]), loss(held.values[metric])
     gap = on_held - on_train > WIDE_GAP and on_train < min(map(loss, held.intervals[metric]))
     rose, fell = _curve_changes(history)
-    pair = (
-        f"{LABELS[metric]} is {figure(train[metric])} on training rows and "
+    facts = (
+        f"The {LABELS[metric]} is {figure(train[metric])} on training rows and "
         f"{figure(held.values[metric])} on held-out rows"
     )
-    simpler = f"{BASELINE_LABELS[rival]} reaches {figure(baselines[rival].scores[metric])}"
+    reached = figure(baselines[rival].values[metric])
+    outdone = f"{facts}, where {BASELINE_LABELS[rival]} reaches {reached}."
 
-    if gap and rose * on_held > CLEAR_MARGIN:
-        text = f"The {pair}, and training went on past its best epoch."
+    if gap and not settings["restore_best"] and rose * on_held > CLEAR_MARGIN:
+        text = f"{facts}, and training went on past its best epoch."
         return Verdict("overfitted", text, _against_overfitting(settings))
-    if (
-        baselines["constant"].network_is != "better"
-        and min(rivals.values()) > 1 - WIDE_GAP
-        and not (gap and trails)
-    ):
-        text = f"The {pair}, which is not clearly better than a constant guess."
-        return Verdict(
-            "no signal", text, "More rows or other columns will help more than any setting."
-        )
-    if gap and trails and on_train < rivals[rival]:
-        text = f"The {pair}, where {simpler}."
-        return Verdict("overfitted", text, _against_overfitting(settings))
-    if trails and on_train > rivals[rival] and baselines[rival].network_is == "worse":
-        text = f"The {pair}, where {simpler}."
-        return Verdict("underfitted", text, _against_underfitting(settings))
+    if trails(held, baselines[rival]) and on_train > rivals[rival]:
+        return Verdict("underfitted", outdone, _against_underfitting(settings))
+    if trails(held, baselines[rival]) and gap:
+        return Verdict("overfitted", outdone, _against_overfitting(settings))
     if fell * on_held > STILL_FALLING and not gap:
-        text = f"The {pair}, and the validation loss was still falling at the end."
+        text = f"{facts}, and the validation loss was still falling at the end."
         return Verdict("underfitted", text, _train_longer(settings))
+    if not trails(constant, held):
+        return Verdict("no signal", f"{facts}: not clearly better than a constant.", NO_SETTING)
     if gap:
-        text = f"The {pair}. That gap is wide, but nothing shows that it does harm."
+        text = f"{facts}. That gap is wide, but nothing shows that it does harm."
         return Verdict("well fitted", text, "More rows would narrow it.")
-    best = settings.get("preset") == "best"
-    advice = (
-        "A longer time_limit may gain a little." if best else 'preset="best" may gain a little.'
-    )
-    return Verdict("well fitted", f"The {pair}.", advice)
+    advice = FURTHER.get(settings.get("preset"), 'preset="best" may gain a little.')
+    return Verdict("well fitted", f"{facts}.", advice)
+
+
+def _fair_metric(held: Scores, settings: Mapping[str, Any]) -> str | None:
+    if "log_loss" in held.values:  # class weights skew the probabilities on purpose
+        return "log_loss" if settings.get("class_weight") == "none" else "roc_auc"
+    return None if str(settings.get("loss")).startswith("quantile") else "r2"
 
 
 def _curve_changes(history: Mapping[str, list[Any]]) -> tuple[float, float]:
@@ -107,18 +119,19 @@ def _changes(losses: Array, best: Array) -> tuple[float, float]:
 
 
 def _against_overfitting(settings: Mapping[str, Any]) -> str:
-    if not settings.get("validation_fraction") or not settings.get("restore_best"):
-        return "Try validation_fraction=0.2 with restore_best=True, to keep the best epoch."
-    decay = max(10 * (settings.get("weight_decay") or 0), 0.001)
-    return f"Try weight_decay={decay:g}, more dropout or smaller hidden layers."
+    if not settings["restore_best"]:
+        fraction = "" if settings["validation_fraction"] else "validation_fraction=0.2 with "
+        return f"Try {fraction}restore_best=True, to keep the best epoch."
+    decay = max(10 * settings["weight_decay"], 0.001)
+    return f"Try weight_decay={decay:g}, more dropout or a smaller network."
 
 
 def _against_underfitting(settings: Mapping[str, Any]) -> str:
-    if settings.get("scaling") == "none":
+    if settings["scaling"] == "none":
         return 'Try scaling="standard".'
-    if not settings.get("hidden") or set(settings["activation"]) == {"none"}:
+    if settings.get("hidden") == [] or set(settings.get("activation", ())) == {"none"}:
         return 'This network is linear. Try hidden=(64, 64) with activation="relu".'
-    return f"{_train_longer(settings)} Wider hidden layers may help too."
+    return f"{_train_longer(settings)} A wider network may help too."
 
 
 def _train_longer(settings: Mapping[str, Any]) -> str:

@@ -7,8 +7,8 @@ from rownet.report.page import Card, Finding, Tone, in_words, short
 
 STANDINGS: dict[str, tuple[str, Tone]] = {
     "better": ("Beats the baselines", "good"),
-    "level": ("A simpler model does as well", "caution"),
-    "worse": ("A simpler model does better", "caution"),
+    "level": ("No better than a baseline", "caution"),
+    "worse": ("Worse than a baseline", "caution"),
     "unknown": ("Too few rows to compare", "neutral"),
 }
 MOST_DRIVERS = 3
@@ -44,9 +44,11 @@ def basis(result: Evaluation) -> str:
     if result.refitted:
         sentences.append("The model was then refitted on every row.")
     if result.task == "binary":
+        goal = result.provenance.settings.get("threshold")
+        chosen = f", a threshold chosen for {goal} on validation rows" * isinstance(goal, str)
         sentences.append(
-            f"The positive class is {short(result.positive)}, chosen from a probability of "
-            f"{result.threshold:.3g}."
+            f"The positive class, {short(result.positive)}, is predicted when its probability "
+            f"reaches {result.threshold:.3g}{chosen}."
         )
     return " ".join(sentences)
 

@@ -33,10 +33,10 @@ def evaluation_page(result: Evaluation) -> Page:
 
 
 def _baselines(result: Evaluation) -> Section:
-    text = "Each model is trained without the scored rows, and scored on the same ones."
+    text = "Would a simpler or a more usual model do as well? All are scored on the same rows."
     if result.job == "evaluate":
         text = "The constant is the best one for these very rows."
-    return Section("Beside simpler models", text, grids=[score_grids.baselines_grid(result)])
+    return Section("Beside the baselines", text, grids=[score_grids.baselines_grid(result)])
 
 
 def _errors(result: Evaluation) -> Section:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from rownet import plot
 from rownet.evaluation import ColumnSummary, Exploration
@@ -31,6 +30,7 @@ TASKS = {
 PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "drop": "left out"}
 NOTABLE_STRENGTH = 0.05
 MOST_PANELS, MOST_PAIRED, MOST_CORRELATED = 6, 4, 20
+MOST_COLUMNS_OPEN = 60
 BAR_HEIGHT = 20
 
 
@@ -67,36 +67,31 @@ def _findings(result: Exploration) -> Iterator[Finding]:
         text = f"A model will leave out {in_words(dropped)}. The table of columns says why."
         yield Finding("Left out", "neutral", text)
     if result.task:
-        ranked = sorted(result.columns, key=lambda each: -(each.strength or 0))
+        ranked = _strongest_first(result)
         # Below this, a strength is within chance of zero.
         floor = max(NOTABLE_STRENGTH, 2 / math.sqrt(result.n_rows))
         telling = [each.name for each in ranked if (each.strength or 0) > floor][:3]
         text = "No column says much alone. They may still do so together."
         if telling:
-            text = f"Taken one at a time, most is told by {in_words(telling)}."
+            text = f"Taken one at a time, the most telling columns are {in_words(telling)}."
         yield Finding("About the target", "neutral", text)
 
 
+def _strongest_first(result: Exploration) -> list[ColumnSummary]:
+    used = (each for each in result.columns if each.role != "drop")
+    return sorted(used, key=lambda each: -(each.strength or 0))
+
+
 def _target(result: Exploration) -> Section:
-    targets = result.sample_targets
-    if targets is None:
+    if (targets := result.sample_targets) is None:
         return Section("")
-    pictures = [
-        picture("The target", _rows_drawn(result), plot.histogram, targets, top=MOST_PANELS)
-    ]
-    if result.sample.columns:
-        if len(targets.names) > MOST_PANELS:
-            values = targets.values[:, :MOST_PANELS]
-            targets = replace(targets, names=targets.names[:MOST_PANELS], values=values)
+    pictures = [picture("Its spread", "Rows by value.", plot.histogram, targets, top=MOST_PANELS)]
+    telling = result.sample.select(each.name for each in _strongest_first(result)[:MOST_PANELS])
+    if telling.columns:
+        caption = "Each one alone against the target."
+        draw = plot.features_against_target
         pictures.append(
-            picture(
-                "The most telling columns",
-                "Each alone against the target, strongest first.",
-                plot.features_against_target,
-                result.sample,
-                targets,
-                top=MOST_PANELS,
-            )
+            picture("The most telling columns", caption, draw, telling, targets, top=MOST_PANELS)
         )
     return Section("The target", "", pictures)
 
@@ -107,7 +102,10 @@ def _columns(result: Exploration) -> Section:
     caption = "Strength is how well a column alone tells the target: 0 by chance, 1 without error."
     if not result.task:
         header, rows, caption = header[:-1], [row[:-1] for row in rows], ""
-    return Section("Columns", grids=[Grid("Every column", header, rows, "llllrrr", caption)])
+    return Section(
+        "Columns",
+        grids=[Grid("Every column", header, rows, "llllrrr", caption, most_open=MOST_COLUMNS_OPEN)],
+    )
 
 
 def _column_row(column: ColumnSummary) -> list[Cell]:
@@ -130,12 +128,18 @@ def _column_row(column: ColumnSummary) -> list[Cell]:
 
 
 def _relations(result: Exploration) -> Section:
-    numbers = result.sample.select(each.name for each in result.columns if each.role == "number")
+    names = [each.name for each in result.columns if each.role == "number"]
+    # Of very many columns, the plots need only those that stand out.
+    if len(names) > MOST_CORRELATED:
+        paired = [name for each in result.correlated for name in (each.first, each.second)]
+        telling = [each.name for each in _strongest_first(result) if each.role == "number"]
+        names = list(dict.fromkeys([*telling[:MOST_PAIRED], *paired, *telling]))[:MOST_CORRELATED]
+    numbers = result.sample.select(names)
     pictures: list[Picture] = []
     if len(numbers.columns) > 1:
-        caption = "Pearson's r between the columns of numbers."
+        caption = f"Pearson's r between {len(names)} columns of numbers."
         pictures = [
-            picture("Correlations", caption, plot.correlations, numbers, top=MOST_CORRELATED),
+            picture("Correlations", caption, plot.correlations, numbers),
             picture(
                 "Pairs",
                 "Columns two at a time.",
@@ -149,9 +153,4 @@ def _relations(result: Exploration) -> Section:
     grids = (
         [Grid("The most correlated pairs", ["column", "column", "r"], rows, "llr")] if rows else []
     )
-    return Section("Between the columns", _rows_drawn(result), pictures, grids)
-
-
-def _rows_drawn(result: Exploration) -> str:
-    sampled = len(result.sample) < result.n_rows
-    return f"From {'a sample of' if sampled else 'all'} {len(result.sample):,} rows."
+    return Section("Between the columns", "", pictures, grids)

@@ -8,9 +8,9 @@ from rownet.evaluation.results import Note, Provenance
 
 Tone = Literal["good", "neutral", "caution"]
 
-MOST_ROWS_OPEN, MOST_ROWS_LISTED = 20, 1000
+MOST_ROWS_LISTED = 1000
 LONGEST_NAME = 80
-WIDEST_HALF = 620
+WIDEST_HALF = 680
 NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
     "training rows": ("Not new rows", "caution"),
     "leak": ("Possible leak", "caution"),
@@ -56,10 +56,12 @@ class Grid:
     """A letter for each column: l for text, r for numbers."""
     caption: str = ""
     stress_first: bool = False
+    most_open: int = 18
+    """A longer table starts folded."""
 
     @property
     def folded(self) -> bool:
-        return len(self.rows) > MOST_ROWS_OPEN
+        return len(self.rows) > self.most_open
 
     @property
     def listed(self) -> Sequence[Sequence[Cell]]:
@@ -125,7 +127,11 @@ def details_of(provenance: Provenance) -> dict[str, dict[str, str]]:
         "Data": {"SHA-256": plain["data_hash"]},
     }
     shown = {
-        title: {name: str(value) for name, value in group.items() if value is not None}
+        title: {name: _typed(value) for name, value in group.items() if value not in (None, [], {})}
         for title, group in groups.items()
     }
     return {title: group for title, group in shown.items() if group}
+
+
+def _typed(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -28,19 +28,19 @@ def baselines_grid(result: Evaluation) -> Grid:
         rows.append(
             [
                 Cell(name.removeprefix("a ").removeprefix("the ").capitalize()),
+                Cell("no better" if standing == "level" else standing),
                 _score(each.scores, metric, each.intervals),
                 Cell(span=span),
-                Cell("no different" if standing == "level" else standing),
                 *(_score(each.scores, other) for other in others),
             ]
         )
     direction = "lower is better" if metric in LOWER_IS_BETTER else "higher is better"
-    header = ["model", METRIC_LABELS[metric], direction, "network is"]
+    header = ["model", "network is", METRIC_LABELS[metric], direction]
     return Grid(
         "",
         [*header, *(METRIC_LABELS[name] for name in others)],
         rows,
-        "lrll" + "r" * len(others),
+        "llrl" + "r" * len(others),
         "Lines are 95% intervals. Each verdict compares two models on the same resampled rows, so "
         "it can be clear even where their lines overlap.",
         stress_first=True,
@@ -98,9 +98,9 @@ def coefficient_grids(result: Evaluation) -> list[Grid]:
         equations = {name: each[output] for name, each in linear.items() if output in each}
         sizes = next(iter(equations.values())).standardised
         shown = sorted(sizes, key=lambda name: -abs(sizes[name]))[:MOST_COEFFICIENTS]
-        rows = [cells("(intercept)", *(figure(each.intercept) for each in equations.values()))]
+        rows = [cells("(intercept)", *(f"{each.intercept:.4g}" for each in equations.values()))]
         rows += [
-            cells(name, *(figure(each.per_unit[name] + 0.0) for each in equations.values()))
+            cells(name, *(f"{each.per_unit[name] + 0.0:.4g}" for each in equations.values()))
             for name in shown
         ]
         changed = output if result.task == "regression" else f"the log odds of {output}"
