@@ -1,9 +1,12 @@
 """Keep each member's progress on disk, so that a killed run ends with the same model."""
 
+import inspect
 import json
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from rownet.atomic import PathLike
@@ -17,6 +20,7 @@ from rownet.training.settings import RUNNING, Settings
 
 TRAINING_PER_SAVING = 4
 """Epochs go unsaved where saving them all would take over a fifth of the run."""
+MAY_BE_CODE = ("loss", "optimizer", "schedule", "monitor")
 
 
 @dataclass
@@ -47,8 +51,11 @@ class Checkpoint:
         if folder.is_file():
             raise RownetError(f"checkpoint={str(path)!r} is a file. Name a folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        shown = {key: value for key, value in settings.as_dict().items() if key not in RUNNING}
-        run = {"data": _fingerprint(dataset), "network": network, **shown}
+        run = {"data": _fingerprint(dataset), "network": network, **_shown(settings)}
+        for name in MAY_BE_CODE:
+            code = getattr(settings, name)
+            attributes = {} if isinstance(code, type) else getattr(code, "__dict__", {})
+            run[name] = [run[name], _constants((code, attributes), set())]
         if (folder / "run").exists():
             saved, _ = read_archive(folder / "run", "checkpoint")
             if changed := [name for name, value in run.items() if saved.get(name) != value]:
@@ -72,7 +79,7 @@ class Checkpoint:
             return None
         saved, folders = read_archive(self._path(job), "checkpoint")
         if saved.pop("job") != _identity(job):
-            return None  # a search drew other settings for this place
+            return None  # a search drew other settings for this place, or a warm start goes on
         pace = Pace(job.settings.schedule, **saved.pop("pace"))
         return Standing(pace, **saved), folders["state"], folders["best"]
 
@@ -90,9 +97,29 @@ class Checkpoint:
         self._next_save[job.index] = now + TRAINING_PER_SAVING * (now - began)
 
 
+def _shown(settings: Settings) -> dict[str, Any]:
+    return {key: value for key, value in settings.as_dict().items() if key not in RUNNING}
+
+
+def _constants(value: Any, seen: set[FunctionType]) -> list[str]:
+    """The numbers and names that a function holds: optax.sgd(0.1) is not optax.sgd(0.2)."""
+    if isinstance(value, str | int | float | type) or hasattr(value, "shape"):
+        return [getattr(value, "__name__", None) or str(value)]
+    parts: Any = ()
+    if isinstance(value, tuple | dict):
+        parts = value.items() if isinstance(value, dict) else value
+    elif isinstance(value, partial):
+        parts = value.func, value.args, value.keywords
+    elif isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        code, enclosed = value.__code__, inspect.getclosurevars(value).nonlocals
+        parts = code.co_code.hex(), code.co_names, code.co_consts, value.__defaults__, enclosed
+    return [each for part in parts for each in _constants(part, seen)]
+
+
 def _identity(job: Job) -> str:
-    shown = {key: value for key, value in job.settings.as_dict().items() if key not in RUNNING}
-    return digest(json.dumps(shown), {"validation": job.validation})
+    start = job.start.tensors if job.start else {}  # each warm start is a run of its own
+    return digest(json.dumps(_shown(job.settings)), {**start, "validation": job.validation})
 
 
 def _fingerprint(dataset: Dataset) -> str:

@@ -112,6 +112,7 @@ def _with_constants(name: str, text: str, kinds: Mapping[str, Any]) -> Any:
 def _loss(name: str, value: Any) -> Any:
     if isinstance(value, str):
         return _with_constants(name, value, LOSSES)
+    value = value() if isinstance(value, type) else value
     return value if isinstance(value, Loss) else _function(name, value)
 
 

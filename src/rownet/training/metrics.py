@@ -1,6 +1,9 @@
 """Metrics that watch a run: any that scikit-learn knows, each with its direction."""
 
+import inspect
+import math
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +15,7 @@ from rownet.errors import RownetError, did_you_mean
 from rownet.features.targets import Targets
 from rownet.model.head import Head
 from rownet.tables.table import Array
+from rownet.training.quick_metrics import QuickMetric, quick_metric
 
 SHORT_NAMES = {
     "mae": "mean_absolute_error",
@@ -20,7 +24,8 @@ SHORT_NAMES = {
     "auc": "roc_auc",
 }
 COST_ENDINGS = ("_error", "_loss", "_deviance")
-ON_PROBABILITIES = ("roc_auc_score", "average_precision_score", "log_loss", "brier_score_loss")
+ON_EVERY_CLASS = ("log_loss", "brier_score_loss", "d2_log_loss_score", "top_k_accuracy_score")
+ON_PROBABILITIES = ("roc_auc_score", "average_precision_score", *ON_EVERY_CLASS)
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,20 @@ class Metric:
     """A scikit-learn scorer: higher is better."""
     on_labels: bool = False
     """A user's own scorer sees the classes as they were given, not their indexes."""
+    quick: QuickMetric | None = None
+    """Gives the scorer's value in less time."""
 
     def measure(self, head: Head, responses: Array, targets: Targets, weights: Array) -> float:
-        answers = _Answers(head, responses, self.on_labels)
+        """NaN where the rows leave it undefined."""
         truth = targets.values
+        if self.quick:
+            predicted = responses if head.task == "regression" else head.choose(np, responses)
+            if not head.positive:
+                truth, predicted = 1 - truth, 1 - predicted
+            return self.sign * self.quick(truth, predicted, weights)
+        if "auc" in self.name and _lacks_a_class(targets):
+            return math.nan
+        answers = _Answers(head, responses, self.on_labels)
         if targets.task == "regression":
             truth = head.predictions(truth)
         elif truth.ndim == 1:
@@ -43,6 +58,12 @@ class Metric:
         weighted = {} if np.ptp(weights) == 0 else {"sample_weight": weights}
         with config_context(skip_parameter_validation=True, assume_finite=True):
             return self.sign * float(self.scorer(answers, None, truth, **weighted))
+
+
+def _lacks_a_class(targets: Targets) -> bool:
+    if targets.values.ndim == 2:
+        return not np.ptp(targets.values, axis=0).all()
+    return len(np.unique(targets.values)) < len(targets.classes)
 
 
 class _Answers(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -75,11 +96,16 @@ def metric_of(choice: Any, head: Head) -> Metric:
     """From a name, a function of (y_true, y_pred) or a scorer."""
     if isinstance(choice, str):
         return _named(choice, head)
-    if hasattr(choice, "_score_func"):
-        return Metric(_name_of(choice._score_func), choice._sign, choice, on_labels=True)
     if not callable(choice):
         raise RownetError(f"A metric is a name, a function or a scorer, not {choice!r}.")
-    name = getattr(choice, "func", choice).__name__
+    scorer = deepcopy(choice) if hasattr(choice, "_score_func") else _scorer_of(choice)
+    name = _name_of(scorer._score_func).removesuffix("_score")
+    scorer = _completed(scorer, head, head.classes, head.positive)
+    return Metric(name, scorer._sign, scorer, on_labels=True)
+
+
+def _scorer_of(function: Any) -> Any:
+    name = _name_of(function)
     is_cost = name.endswith(COST_ENDINGS)
     if not is_cost and not name.endswith("_score") and not hasattr(metrics, name):
         raise RownetError(
@@ -87,12 +113,12 @@ def metric_of(choice: Any, head: Head) -> Metric:
             "or _error, or wrap it in sklearn.metrics.make_scorer."
         )
     method = "predict_proba" if name in ON_PROBABILITIES else "predict"
-    scorer = metrics.make_scorer(choice, greater_is_better=not is_cost, response_method=method)
-    return Metric(_name_of(choice), -1 if is_cost else 1, scorer, on_labels=True)
+    return metrics.make_scorer(function, greater_is_better=not is_cost, response_method=method)
 
 
 def _name_of(function: Any) -> str:
-    return str(getattr(function, "func", function).__name__).removesuffix("_score")
+    function = getattr(function, "func", function)
+    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def _named(name: str, head: Head) -> Metric:
@@ -102,16 +128,24 @@ def _named(name: str, head: Head) -> Metric:
         full = "roc_auc_ovr"
     for spelling, sign in ((full, 1), (name, 1), (f"neg_{full}", -1), (f"neg_{name}", -1)):
         if spelling in known:
-            return Metric(name, sign, _tolerant(metrics.get_scorer(spelling), head))
+            scorer = _completed(metrics.get_scorer(spelling), head, np.arange(len(head.classes)), 1)
+            return Metric(name, sign, scorer, quick=quick_metric(spelling, head.task))
     names = [*SHORT_NAMES, "loss", *(each.removeprefix("neg_") for each in known)]
     raise RownetError(f"There is no metric {name!r}. {did_you_mean(name, names)}")
 
 
-def _tolerant(scorer: Any, head: Head) -> Any:
-    """An epoch may predict no row of a class, and a fold may hold none: neither is an error."""
-    parameters = scorer._score_func.__wrapped__.__code__.co_varnames
-    if "zero_division" in parameters:
-        scorer._kwargs["zero_division"] = 0
-    if scorer._score_func.__name__ in ON_PROBABILITIES[2:] and head.task != "multilabel":
-        scorer._kwargs["labels"] = np.arange(len(head.classes))
+def _completed(scorer: Any, head: Head, classes: Array, positive: int) -> Any:
+    """Tell a scorer what it was not told: which class is positive, and that a class may be absent.
+
+    An epoch may predict no row of a class, and a fold may hold none: neither is an error.
+    """
+    function = scorer._score_func
+    known: dict[str, Any] = {"zero_division": 0}
+    if head.task == "binary":
+        known["pos_label"] = classes.tolist()[positive]
+    if _name_of(function) in ON_EVERY_CLASS and head.task != "multilabel":
+        known["labels"] = classes
+    parameters, given = inspect.signature(function).parameters, getattr(function, "keywords", {})
+    untold = {key: known[key] for key in known if key in parameters and key not in given}
+    scorer._kwargs = untold | scorer._kwargs
     return scorer

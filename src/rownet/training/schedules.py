@@ -1,17 +1,33 @@
 """How the learning rate changes during a run."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from rownet.errors import RownetError
 from rownet.tables.table import Array
+
+RANGES = {"warmup": (0, 1), "threshold": (0, 1), "peak": (1e-9, 1), "factor": (1e-9, 1)}
 
 
 @runtime_checkable
 class Curve(Protocol):
     def factors(self, progress: Array) -> Array:
         """Multiples of the learning rate, for shares of the run from 0 to 1."""
+
+
+class _Checked:
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            least, below = RANGES.get(name, (0, np.inf))
+            if not isinstance(value, Real) or not least <= float(value) < below:
+                wanted = "above 0" if least else "of at least 0"
+                wanted += " and below 1" * (below == 1)
+                raise RownetError(
+                    f"The schedule's {name} must be a number {wanted}, not {value!r}."
+                )
 
 
 @dataclass(frozen=True)
@@ -21,7 +37,7 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(_Checked):
     """Rise from 0 over the first `warmup` share of the run, then fall in a line to `final`."""
 
     warmup: float = 0.05
@@ -32,7 +48,7 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Cosine:
+class Cosine(_Checked):
     """Rise from 0 over the first `warmup` share, then fall along half a cosine to `final`."""
 
     warmup: float = 0.0
@@ -44,7 +60,7 @@ class Cosine:
 
 
 @dataclass(frozen=True)
-class OneCycle:
+class OneCycle(_Checked):
     """Ease from `start` up to the learning rate at the share `peak`, then down to `final`."""
 
     peak: float = 0.3
@@ -58,7 +74,7 @@ class OneCycle:
 
 
 @dataclass(frozen=True)
-class Plateau:
+class Plateau(_Checked):
     """Multiply the rate by `factor` after more than `patience` epochs without improvement.
 
     An improvement must beat the best monitored value by the share `threshold`. The rule and its

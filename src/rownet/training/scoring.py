@@ -15,6 +15,10 @@ from rownet.training.metrics import Metric, metric_of
 
 MOST_ROWS_SCORED = 50_000
 """More rows than this would cost time after every epoch without changing which one is best."""
+MOST_TRAINING_ROWS_SCORED = 5_000
+"""These only show how far training runs ahead of validation."""
+SAMPLING = 2
+SOFTENINGS = (1.0, 0.75, 0.55, 0.4)
 
 
 class Scorer:
@@ -24,29 +28,41 @@ class Scorer:
         self.monitor = None if settings.monitor == "loss" else metric_of(settings.monitor, head)
         chosen = [metric_of(each, head) for each in settings.metrics if each != "loss"]
         self.metrics = {each.name: each for each in [*chosen, self.monitor] if each}
+        self.rows: dict[str, Array] = {}
+        if self.metrics:  # the training loss is already known from the steps
+            self.rows["train"] = self._sample(job.train, MOST_TRAINING_ROWS_SCORED)
+        if len(job.validation):
+            self.rows["val"] = self._sample(job.validation, MOST_ROWS_SCORED)
 
     @cached_property
-    def _parts(self) -> dict[str, tuple[Array, Inputs]]:
-        """The rows to score. Training rows are only needed for metrics."""
-        parts = {"train": self.job.train} if self.metrics else {}
-        if len(self.job.validation):
-            parts["val"] = self.job.validation
-        spaced = {part: rows[:: 1 + len(rows) // MOST_ROWS_SCORED] for part, rows in parts.items()}
-        return {part: (rows, self.dataset.inputs.take(rows)) for part, rows in spaced.items()}
+    def _inputs(self) -> Inputs:
+        return self.dataset.inputs.take(np.concatenate(list(self.rows.values())))
+
+    def _outputs(self) -> dict[str, Array]:
+        """For the training and the validation rows, from one pass."""
+        if not self.rows:
+            return {}
+        outputs, n_train = self.learner.outputs(self._inputs), len(self.rows.get("train", ()))
+        parts = {"train": outputs[:n_train], "val": outputs[n_train:]}
+        return {part: parts[part] for part in self.rows}
+
+    def _sample(self, rows: Array, most: int) -> Array:
+        """At random: even steps could fall in with a table's own rhythm and miss a class."""
+        if len(rows) <= most:
+            return rows
+        return np.sort(self.job.rng(SAMPLING).choice(rows, most, replace=False))
 
     def score(self, train_loss: float) -> tuple[dict[str, float], float]:
         """The epoch's scores, and the monitored one, signed so that lower is better."""
-        dataset, scores = self.dataset, {"train_loss": train_loss}
+        scores = {"train_loss": train_loss}
         with np.errstate(all="ignore"):
-            outputs = {part: self.learner.outputs(each[1]) for part, each in self._parts.items()}
+            outputs = self._outputs()
             if "val" in outputs:
-                rows = self._parts["val"][0]
-                losses = self.learner.row_losses(outputs["val"], dataset.goals[rows])
-                scores["val_loss"] = weighted_mean(losses, dataset.weights[rows])
+                scores["val_loss"] = self._validation_loss(outputs["val"])
         if not all(np.isfinite(each).all() for each in outputs.values()):
             return {"val_loss": math.nan}, math.nan
         for name, metric in self.metrics.items():
-            for part, (rows, _) in self._parts.items():
+            for part, rows in self.rows.items():
                 scores[f"{part}_{name}"] = self._measure(metric, outputs[part], rows)
         part = "val" if "val" in outputs else "train"
         if self.monitor is None:
@@ -55,9 +71,20 @@ class Scorer:
         # On rows where the metric is undefined, such as one class for AUC, the loss must judge.
         return scores, scores[f"{part}_loss"] if math.isnan(value) else -self.monitor.sign * value
 
+    def _validation_loss(self, outputs: Array) -> float:
+        """Where calibration will mend overconfidence, it must not count against an epoch."""
+        goals, weights = (
+            self.dataset.goals[self.rows["val"]],
+            self.dataset.weights[self.rows["val"]],
+        )
+        factors = SOFTENINGS if self.job.settings.calibrated else (1,)
+        losses = (self.learner.row_losses(outputs * factor, goals) for factor in factors)
+        return min(weighted_mean(each, weights) for each in losses)
+
     def _measure(self, metric: Metric, outputs: Array, rows: Array) -> float:
         dataset = self.dataset
-        responses = dataset.head.respond(np, outputs)
+        picks_largest = metric.quick and dataset.head.task == "multiclass"  # so needs no softmax
+        responses = outputs if picks_largest else dataset.head.respond(np, outputs)
         targets, weights = dataset.targets.take(rows), dataset.sample_weights[rows]
         try:
             return metric.measure(dataset.head, responses, targets, weights)
