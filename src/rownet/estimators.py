@@ -1,7 +1,7 @@
 """The scikit-learn face: NetClassifier and NetRegressor, and what they share with PyTorch's."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -16,6 +16,9 @@ from rownet.training.fitting import Examples, fit
 from rownet.training.history import History
 from rownet.training.learner import Backend
 from rownet.training.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
+
+if TYPE_CHECKING:
+    from rownet.torch.convert import PlainNetwork
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -81,6 +84,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Write the model to one file, for `rownet.load`."""
         self._fitted().save(path)
 
+    def export(self, path: PathLike) -> None:
+        """Write the model as ONNX, with the preprocessing inside."""
+        self._fitted().export(path)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -115,8 +122,19 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return tags
 
 
+class BuiltIn(Estimator):
+    def to_torch(self) -> "PlainNetwork":
+        """A fitted `plain` network as an nn.Module, `net`. It needs the torch extra.
+
+        `net(net.encode(X))` is [rows, outputs]: logits, or values in the target's own units.
+        """
+        from rownet.torch import to_torch
+
+        return to_torch(self._fitted())
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class NetClassifier(Classifier, ClassOptions, TrainingOptions, NetworkOptions):
+class NetClassifier(Classifier, BuiltIn, ClassOptions, TrainingOptions, NetworkOptions):
     """A neural network for two classes, many classes or several labels.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.
@@ -125,7 +143,7 @@ class NetClassifier(Classifier, ClassOptions, TrainingOptions, NetworkOptions):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NetRegressor(Regressor, RegressionOptions, TrainingOptions, NetworkOptions):
+class NetRegressor(Regressor, BuiltIn, RegressionOptions, TrainingOptions, NetworkOptions):
     """A neural network for one quantity or several.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.

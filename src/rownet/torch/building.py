@@ -1,0 +1,69 @@
+"""Make a module of one's own from a class, a factory or an instance, and move its weights."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from rownet.errors import RownetError
+from rownet.tables.table import Array
+
+
+def build(source: Any, n_inputs: int, n_outputs: int) -> nn.Module:
+    """A module on the CPU that shares nothing with the caller's objects."""
+    made = source
+    if callable(source) and not isinstance(source, nn.Module):
+        try:
+            made = source(n_inputs, n_outputs) if inspect.signature(source).parameters else source()
+        except TypeError as error:
+            raise RownetError(
+                f"module is called as module(n_inputs, n_outputs), here with ({n_inputs}, "
+                f"{n_outputs}), and that failed: {error}. Give it other arguments through "
+                "functools.partial, or pass an instance."
+            ) from error
+    if not isinstance(made, nn.Module):
+        raise RownetError(
+            "module must be a torch.nn.Module, or a class or function that makes one from "
+            f"(n_inputs, n_outputs), but it gave {made!r}."
+        )
+    return _copied(made).cpu()  # a factory too may hand out layers that the caller keeps
+
+
+def _copied(module: nn.Module) -> nn.Module:
+    # deepcopy fails on the empty buffers of lazy batch norm, so it is handed their copies.
+    empty = (each for each in module.buffers() if isinstance(each, nn.UninitializedBuffer))
+    return copy.deepcopy(module, {id(each): nn.UninitializedBuffer() for each in empty})
+
+
+def as_array(tensor: torch.Tensor) -> Array:
+    """A copy on the host. NumPy has no bfloat16, and float32 holds it exactly."""
+    dtype = torch.float32 if tensor.dtype == torch.bfloat16 else tensor.dtype
+    return tensor.detach().to("cpu", dtype, copy=True).numpy()
+
+
+def weights_of(module: nn.Module) -> dict[str, Array]:
+    state = module.state_dict()
+    for name, value in state.items():
+        if not isinstance(value, torch.Tensor):
+            raise RownetError(
+                f"The module's state holds {name!r}, which is not a tensor and so cannot be saved "
+                "without pickle. Keep it in a buffer."
+            )
+    return {name: as_array(tensor) for name, tensor in state.items()}
+
+
+def set_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
+    try:
+        module.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+    except RuntimeError as error:
+        raise RownetError(
+            f"These weights were trained in another module. {' '.join(str(error).split())}"
+        ) from None
+
+
+def input_dtype(module: nn.Module) -> torch.dtype:
+    floats = (each.dtype for each in module.parameters() if each.is_floating_point())
+    return next(floats, torch.float32)

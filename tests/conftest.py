@@ -1,0 +1,63 @@
+"""Small tables and networks that the tests of training share, so that few programs are compiled."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import rownet
+
+SHARED = {"batch_size": 32, "max_epochs": 5, "learning_rate": 0.01}
+
+
+@pytest.fixture(scope="session")
+def toy():
+    """200 rows of 5 numbers, and a target of each kind."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 5))
+    noisy = X[:, :3] + rng.normal(0, 0.7, (200, 3))
+    return SimpleNamespace(
+        X=X,
+        binary=np.where(noisy[:, 0] > 0.5, "yes", "no"),
+        multiclass=noisy.argmax(axis=1),
+        multilabel=(noisy > 0).astype(int),
+        regression=50 + 10 * noisy[:, 0],
+    )
+
+
+def small_module(n_inputs, n_outputs):
+    from torch import nn
+
+    hidden = nn.Linear(n_inputs, 16), nn.BatchNorm1d(16), nn.ReLU(), nn.Dropout(0.1)
+    return nn.Sequential(*hidden, nn.Linear(16, n_outputs))
+
+
+@pytest.fixture(scope="session")
+def built_in():
+    layers = {"preset": "plain", "hidden": (16,), "batch_norm": True, "dropout": 0.1}
+    return SimpleNamespace(
+        classifier=partial(rownet.NetClassifier, **layers, **SHARED),
+        regressor=partial(rownet.NetRegressor, **layers, **SHARED),
+        module=None,
+    )
+
+
+@pytest.fixture(scope="session")
+def own_module():
+    import torch
+
+    from rownet.torch import TorchClassifier, TorchRegressor
+
+    torch.set_num_threads(1)  # more threads only slow networks this small
+    return SimpleNamespace(
+        classifier=partial(TorchClassifier, module=small_module, **SHARED),
+        regressor=partial(TorchRegressor, module=small_module, **SHARED),
+        module=small_module,
+    )
+
+
+@pytest.fixture(params=["built_in", "own_module"])
+def net(request):
+    """The same network as either kind of estimator: call .classifier or .regressor."""
+    return request.getfixturevalue(request.param)
