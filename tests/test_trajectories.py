@@ -116,7 +116,6 @@ def test_momentum(toy, name, optimizers):
     check(toy.X, toy.multiclass, optimizers, functional.cross_entropy, **settings)
 
 
-@pytest.mark.parametrize("n_inputs", [8, 5])
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(True, 1e-2), (False, 1e-4)])
 def test_muon(toy, monkeypatch, bfloat16, tolerance):
     """PyTorch orthogonalises in bfloat16, and the built-in network in float32."""

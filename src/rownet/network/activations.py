@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from rownet.features.inputs import Namespace, Tensor
 
 SELU_SCALE = 1.0507009873554805
@@ -9,7 +11,9 @@ SELU_ALPHA = 1.6732632423543772
 
 
 def relu(xp: Namespace, h: Tensor) -> Tensor:
-    # Exactly 0 at 0 in the gradient too, as in PyTorch; `maximum` would give a half.
+    if xp is np:
+        return np.maximum(h, 0)
+    # A gradient of 0 at 0, as in PyTorch; `maximum` would give a half.
     return h * xp.astype(h > 0, h.dtype)
 
 

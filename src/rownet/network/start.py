@@ -8,6 +8,7 @@ from rownet.network.forward import Architecture
 from rownet.tables.table import Array
 
 N_WAVES = 8
+N_OCTAVES = 6
 N_MIXES = 4
 LEVEL_WIDTH = 8
 
@@ -44,7 +45,8 @@ def start_parameters(
     sizes = (sum(widths.blocks), *architecture.hidden, widths.outputs)
     for name, fan_in, fan_out in zip(linear_layers(architecture), sizes, sizes[1:], strict=False):
         bound = fan_in**-0.5
-        gain = 1 if frequency is None or name == "output" else 3**0.5
+        # The recipe starts at the constant model, which is all that some noisy tables support.
+        gain = 1 if frequency is None else 0 if name == "output" else 3**0.5
         parameters[f"{name}.weight"] = rng.uniform(-bound, bound, (fan_in, fan_out)) * gain
         parameters[f"{name}.bias"] = rng.uniform(-bound, bound, fan_out)
     for layer in np.flatnonzero(architecture.batch_norm):
@@ -57,8 +59,9 @@ def start_parameters(
         parameters["direct.scale"] = np.ones(widths.direct)
     if frequency is not None and widths.numbers:
         waves = (widths.numbers, N_WAVES)
+        octaves = N_OCTAVES * (np.arange(N_WAVES) + rng.random(waves)) / N_WAVES
         parameters["numbers.scale"] = np.ones(widths.numbers)
-        parameters["numbers.frequency"] = rng.normal(0, frequency, waves)
+        parameters["numbers.frequency"] = frequency * 2**-octaves
         parameters["numbers.phase"] = rng.random(waves)
-        parameters["numbers.mix"] = rng.normal(0, 0.2, (widths.numbers, N_MIXES, N_WAVES))
+        parameters["numbers.mix"] = rng.normal(0, 0.065, (widths.numbers, N_MIXES, N_WAVES))
     return {name: tensor.astype(np.float32) for name, tensor in parameters.items()}

@@ -35,7 +35,7 @@ def calibrated_head(dataset: Dataset, settings: Settings, held: OutOfFold) -> He
         return head
     if head.task == "regression":
         return replace(head, error_quantiles=_error_quantiles(dataset, head, held))
-    if not settings.textbook and isinstance(settings.loss, CrossEntropy):
+    if settings.calibrated:
         head = replace(head, scale=head.scale * inverse_temperature(dataset, held))
     if isinstance(settings.threshold, str):
         head = replace(head, threshold=_best_threshold(dataset, head, held, settings.threshold))

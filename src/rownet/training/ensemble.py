@@ -1,39 +1,70 @@
 """Train a fit's members and weigh them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rownet.model import Model
 from rownet.tables.table import Array
+from rownet.training.blending import cost_on, greedy_weights, pooled, tempered
 from rownet.training.calibration import OutOfFold
-from rownet.training.crew import Crew
-from rownet.training.folds import Folds
-from rownet.training.learner import Job
 from rownet.training.loop import Trained
-from rownet.training.settings import Settings
+from rownet.training.trials import Roster, Trial, allot
+
+PRIOR_PICKS = 2
 
 
 class Ensemble(NamedTuple):
     trained: Sequence[Trained]
     shares: Array
     held: OutOfFold
+    trials: Sequence[dict[str, Any]] = ()
+    """What a search tried, as plain data."""
 
 
-def train_ensemble(crew: Crew, settings: Settings, previous: Model | None) -> Ensemble:
-    folds = Folds(crew.dataset, settings)
-    starts = previous.members if previous else [None] * settings.n_members
-    jobs = [Job(at, settings, *folds[at], start) for at, start in enumerate(starts)]
-    return even_blend(crew.run(jobs))
+def train_ensemble(roster: Roster) -> Ensemble:
+    """Try each variant on a few folds, then give the rest of the members to those that did well."""
+    settings, dataset, watch = roster.settings, roster.crew.dataset, roster.crew.watch
+    trials = [roster.trial(changes) for changes in settings.variants[: settings.n_members]]
+    n_folds = min(settings.trial_folds, settings.n_members // len(trials))
+    if not len(roster.folds[0][1]):
+        n_folds = 0
+    weights = np.full(len(trials), 1 / len(trials))
+    n_further = settings.n_members - n_folds * len(trials)
+    if n_folds:
+        roster.try_out(trials, n_folds, share_of_time=1 - 0.5 * n_further / settings.n_members)
+        trials = complete(trials)
+        outputs = [tempered(dataset, settings, trial.held) for trial in trials]
+        cost = cost_on(dataset, settings, trials[0].held.rows)
+        weights = greedy_weights(cost, outputs, np.full(len(trials), PRIOR_PICKS))
+    if not n_folds or (not watch.stopping and watch.seconds_left > 0):
+        roster.add(allot(trials, weights, n_further))
+    return blend(trials, weights)
 
 
-def even_blend(trained: Sequence[Trained]) -> Ensemble:
-    if not trained:
-        raise KeyboardInterrupt  # stopped before any member began
-    rows = np.concatenate([each.job.validation for each in trained])
-    outputs = np.concatenate([each.outputs for each in trained])
-    distinct, position, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    means = np.zeros((len(distinct), outputs.shape[1]), np.float32)
-    np.add.at(means, position, outputs / counts[position, None].astype(np.float32))
-    return Ensemble(trained, np.full(len(trained), 1 / len(trained)), OutOfFold(distinct, means))
+def complete(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that got through the same folds before time ran out or the user stopped the fit."""
+
+    def folds(trial: Trial) -> list[bytes]:
+        return [each.job.validation.tobytes() for each in trial.tried]
+
+    furthest = max(map(folds, trials), key=len)
+    if not furthest:
+        raise KeyboardInterrupt  # before any member began
+    return [trial for trial in trials if folds(trial) == furthest]
+
+
+def blend(trials: Sequence[Trial], weights: Array) -> Ensemble:
+    """Each trial's weight is spread over its members."""
+    shared = [
+        (each, weight / len(trial.tried + trial.added))
+        for trial, weight in zip(trials, weights, strict=True)
+        for each in trial.tried + trial.added
+        if weight > 0
+    ]
+    if not shared:
+        raise KeyboardInterrupt  # before any member began
+    shared.sort(key=lambda pair: pair[0].job.index)
+    trained, shares = [each for each, _ in shared], np.array([share for _, share in shared])
+    held = pooled([OutOfFold(each.job.validation, each.outputs) for each in trained], shares)
+    return Ensemble(trained, shares / shares.sum(), held)

@@ -25,8 +25,10 @@ from rownet.training.history import History
 from rownet.training.learner import Backend
 from rownet.training.memory import require_memory
 from rownet.training.presets import Shape, resolve
+from rownet.training.search import Search
 from rownet.training.settings import Settings
 from rownet.training.splits import Splitter
+from rownet.training.trials import Roster
 from rownet.training.watch import Watch
 from rownet.version import __version__
 
@@ -60,7 +62,7 @@ def fit(
     began = time.monotonic()
     _check_examples(examples)
     table, targets = examples.table, examples.targets
-    shape = Shape(targets.task, table.n_rows, len(table.columns), examples.X_val is not None)
+    shape = Shape(targets.task, table.n_rows, examples.X_val is not None)
     settings = resolve(checked(options), shape)
     watch = Watch(settings, settings.n_members, began=began)
     # Members use the cores. NumPy's own threads would only contend with them.
@@ -73,12 +75,14 @@ def fit(
             checkpoint = Checkpoint.open(settings.checkpoint, dataset, settings, repr(backend))
         try:
             crew = Crew(backend, dataset, watch, checkpoint, together)
-            ensemble = train_ensemble(crew, settings, previous)
+            roster = Roster(crew, settings, previous.members if previous else ())
+            ensemble = Search(roster).run() if settings.preset == "best" else train_ensemble(roster)
         finally:
             watch.close()
         head = calibrated_head(dataset, settings, ensemble.held)
     members = tuple(each.member for each in ensemble.trained)
     about = {"rownet": __version__, "n_rows": table.n_rows, "settings": settings.as_dict()}
+    about |= {"trials": ensemble.trials} if ensemble.trials else {}
     model = Model(dataset.encoder, members, ensemble.shares, head, about)
     history = History.of(record for each in ensemble.trained for record in each.history)
     return Fitted(model, settings, history, watch.interrupted)

@@ -29,6 +29,8 @@ class Job:
     validation: Array
     start: Member | None = None
     """The member to go on from, in a warm start."""
+    last_epoch: int = 0
+    """If set, the member repeats on every row what others have validated, up to this epoch."""
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """Random numbers that depend on nothing but the seed, the member and the purpose."""

@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rownet.errors import DivergenceError
+from rownet.errors import DivergenceError, RownetError
 from rownet.model import Member, Model
 from rownet.tables.table import Array
 from rownet.training.checkpoint import Checkpoint, Standing
@@ -19,6 +19,7 @@ from rownet.training.scoring import Scorer
 from rownet.training.watch import Watch
 
 SHUFFLING = 1
+CLEARLY_WORSE = 0.01
 IDLE = Stretch(np.empty((0, 0), np.intp), np.empty(0), 0)
 
 
@@ -29,7 +30,6 @@ class Trained:
     history: list[Record]
     outputs: Array
     """On the job's validation rows."""
-    seconds: float = field(default=0.0)
 
 
 def train(
@@ -75,6 +75,11 @@ class Run:
     ) -> None:
         self.dataset, self.job, self.settings, self.watch = dataset, job, job.settings, watch
         self.learner = backend.learner(dataset, job)
+        if job.batch_size < self.learner.smallest_batch:
+            raise RownetError(
+                "Batch norm needs at least 2 rows in a batch. Use a larger batch_size or more "
+                "training rows, or leave batch norm out."
+            )
         self.scorer = Scorer(dataset, job, self.learner)
         self.checkpoint = checkpoint
         self.standing = Standing(Pace(self.settings.schedule, self.settings.learning_rate))
@@ -89,10 +94,9 @@ class Run:
         standing, settings = self.standing, self.settings
         while not standing.finished and not self.watch.stopping:
             began = time.monotonic()
-            n_epochs = min(settings.epochs_per_check, settings.max_epochs - standing.epoch)
-            batches = self._batches(n_epochs)
+            batches = self._batches()
             shares = (np.arange(len(batches)) + 0.5) / len(batches)
-            progress = (standing.epoch + n_epochs * shares) / settings.max_epochs
+            progress = (standing.epoch + shares) / settings.max_epochs
             loss, n_steps, cut_short = 0.0, 0, False
             while n_steps < len(batches) and not cut_short:
                 steps = slice(n_steps, n_steps + self.learner.steps_per_stretch)
@@ -102,9 +106,9 @@ class Run:
                 self._require_finite(loss)
                 self.watch.advanced(self.job.index, progress[n_steps - 1])
                 cut_short = self.watch.stopping or time.monotonic() >= self.deadline
-            standing.epoch += n_epochs
+            standing.epoch += 1
             standing.step += n_steps
-            train_loss = loss / np.count_nonzero(batches[:n_steps] != NO_ROW)
+            train_loss = loss / int(np.count_nonzero(batches[:n_steps] != NO_ROW))
             self._end_epoch(train_loss, float(rates[-1]), began)
             if self.checkpoint and n_steps == len(batches):
                 last = cut_short or standing.finished or self.watch.stopping
@@ -112,11 +116,10 @@ class Run:
             if cut_short:
                 return
 
-    def _batches(self, n_epochs: int) -> Array:
+    def _batches(self) -> Array:
         rows, size = self.job.train, self.job.batch_size
         rng = self.job.rng(SHUFFLING, self.standing.epoch)
-        epochs = [rng.permutation(rows) if self.settings.shuffle else rows for _ in range(n_epochs)]
-        order = np.concatenate(epochs)
+        order = rng.permutation(rows) if self.settings.shuffle else rows
         left_over = len(order) % size
         if left_over and not self.settings.textbook:
             order = np.concatenate([order, order[: size - left_over]])
@@ -139,9 +142,15 @@ class Run:
             self.best_weights = self.learner.weights() if settings.restore_best else {}
             standing.best_cost, standing.best_epoch = cost, standing.epoch
         standing.pace.observe(cost)
+        if self.job.last_epoch:
+            standing.finished = standing.epoch == self.job.last_epoch
+            return
         stopped = self.watch.epoch_ended(Epoch(self.job.index, standing.epoch, scores, self._model))
         impatient = 0 < settings.patience <= standing.epoch - standing.best_epoch
-        standing.finished = stopped or impatient or standing.epoch == settings.max_epochs
+        late = standing.epoch >= settings.overrun * (standing.best_epoch + 1)
+        overfitted = late and cost - standing.best_cost > CLEARLY_WORSE * abs(standing.best_cost)
+        last = standing.epoch == settings.max_epochs
+        standing.finished = stopped or impatient or overfitted or last
 
     def _model(self) -> Model:
         member = self.learner.member(self.learner.weights())
@@ -163,11 +172,11 @@ class Run:
     def result(self) -> Trained:
         standing = self.standing
         weights = self.best_weights or self.learner.weights()
-        self._require_finite(sum(float(np.sum(each)) for each in weights.values()), epochs_ahead=0)
+        for each in weights.values():
+            self._require_finite(float(np.abs(each).max(initial=0)), epochs_ahead=0)
         member = self.learner.member(weights)
         kept = standing.best_epoch if self.best_weights else standing.epoch
         history = [row | {"best": row["epoch"] == kept} for row in standing.history]
         self.watch.advanced(self.job.index, 1.0)
         outputs = self.scorer.validation_outputs(member)
-        job = replace(self.job, start=None)
-        return Trained(job, member, history, outputs, time.monotonic() - self.began)
+        return Trained(self.job, member, [] if self.job.last_epoch else history, outputs)

@@ -9,12 +9,10 @@ import joblib
 
 from rownet.errors import RownetError
 from rownet.features.targets import Task
+from rownet.training import recipe
 from rownet.training.losses import CrossEntropy, Squared
-from rownet.training.schedules import Constant, Linear, Plateau
-from rownet.training.settings import Settings
-
-PER_LAYER = ("activation", "dropout", "batch_norm")
-WANTS_EVERY_EPOCH = ("max_epochs", "patience", "metrics", "callbacks", "monitor")
+from rownet.training.schedules import Constant
+from rownet.training.settings import PER_LAYER, Settings
 
 # PyTorch's learning rate, momentum and weight decay for each optimiser. Muon's rate is rownet's.
 TEXTBOOK_OPTIMIZERS = {
@@ -26,11 +24,6 @@ TEXTBOOK_OPTIMIZERS = {
     "adamw": (1e-3, 0.9, 1e-2),
     "muon": (2e-2, 0.95, 0.0),
 }
-RECIPE_OPTIMIZERS = TEXTBOOK_OPTIMIZERS | {
-    "adam": (6e-3, 0.9, 0.0),
-    "adamw": (6e-3, 0.9, 0.05),
-    "muon": (3e-2, 0.95, 0.05),
-}
 OWN_OPTIMIZER = (1e-3, 0.0, 0.0)
 
 
@@ -39,15 +32,14 @@ class Shape(NamedTuple):
 
     task: Task
     n_rows: int
-    n_columns: int
     has_own_validation: bool = False
 
 
 def resolve(given: Mapping[str, Any], shape: Shape) -> Settings:
     """Fill in checked options from their preset, and refuse combinations that cannot work."""
     preset = given.get("preset", "default")
-    values = _shared(shape) | (_plain(given) if preset == "plain" else _recipe(given, shape))
-    values |= given
+    values = _plain(given) if preset == "plain" else _recipe(preset, given, shape)
+    values = _shared(shape) | values | {**given, "given": frozenset(given)}
     for name in PER_LAYER:
         values[name] = _per_layer(name, values[name], len(values["hidden"]))
     values["n_jobs"] = joblib.effective_n_jobs(values["n_jobs"])
@@ -107,28 +99,13 @@ def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _recipe(given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-    n_rows = shape.n_rows
-    batch_size = 256 if n_rows >= 4000 else 128 if n_rows >= 1200 else 64
-    epochs = min(100, math.ceil(1000 * batch_size / n_rows))
-    every_epoch = (
-        any(given.get(name) for name in WANTS_EVERY_EPOCH)
-        or given.get("verbose", 0) > 1
-        or isinstance(given.get("schedule"), Plateau)
-    )
-    return _optimizer(given.get("optimizer", "muon"), RECIPE_OPTIMIZERS) | {
-        "hidden": (64, 64, 64),
-        "activation": ("silu",),
-        "dropout": (0.1,),
-        "n_members": 3 if given.get("preset") == "fast" else 8,
-        "scaling": "robust",
-        "schedule": Linear(),
-        "batch_size": batch_size,
-        "max_epochs": epochs,
-        "validation_fraction": 1 / 8,
-        "frequency": 0.5,
-        "epochs_per_check": 1 if every_epoch else math.ceil(epochs / 10),
-    }
+def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+    constants = TEXTBOOK_OPTIMIZERS | recipe.OPTIMIZERS
+    values = _optimizer(given.get("optimizer", "muon"), constants)
+    values |= recipe.recipe(preset, shape.n_rows)
+    if "patience" in given or "max_epochs" in given:  # the user has taken charge of stopping
+        values["overrun"] = math.inf
+    return values
 
 
 def _per_layer(name: str, values: tuple[Any, ...], n_layers: int) -> tuple[Any, ...]:
@@ -149,7 +126,7 @@ def _without_validation(given: Mapping[str, Any]) -> dict[str, Any]:
             f"{needs[0]}={given[needs[0]]!r} needs validation rows, and validation_fraction=0 "
             "leaves none. Change one of them, or pass X_val and y_val."
         )
-    return {"restore_best": False}
+    return {"restore_best": False, "overrun": math.inf}
 
 
 def _check_together(settings: Settings, given: Mapping[str, Any], task: Task) -> None:
@@ -173,6 +150,9 @@ def _check_together(settings: Settings, given: Mapping[str, Any], task: Task) ->
         "positive applies to a target of two classes.": task != "binary" and "positive" in given,
         "class_weight applies to one target of classes. For several, pass sample_weight.": (
             task == "multilabel" and settings.class_weight != "none"
+        ),
+        "preset='best' searches until time_limit, so it needs a finite one.": (
+            settings.preset == "best" and math.isinf(settings.time_limit)
         ),
         "warm_start does not apply to preset='best', which draws new networks.": (
             settings.warm_start and settings.preset == "best"

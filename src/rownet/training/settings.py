@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from rownet.atomic import PathLike
 from rownet.features.planning import Scaling
 from rownet.network.forward import Architecture
-from rownet.training.losses import LOSSES, Loss
+from rownet.training.losses import LOSSES, CrossEntropy, Loss
 from rownet.training.schedules import SCHEDULES, Schedule
 
 LossFunction = Callable[[Any, Any], Any]
 
+PER_LAYER = ("activation", "dropout", "batch_norm")
 RUNNING = ("callbacks", "checkpoint", "n_jobs", "verbose", "time_limit")
 """Settings that say how a run is watched and housed, not what it computes."""
 
@@ -59,8 +60,23 @@ class Settings:
 
     # Only presets set these.
     frequency: float | None = None
-    """The spread of the number embeddings' starting frequencies. None: no embeddings."""
-    epochs_per_check: int = 1
+    """The highest starting frequency of the number embeddings. None: no embeddings."""
+    overrun: float = math.inf
+    """A run that has got worse stops after this multiple of its best epoch."""
+    variants: tuple[Mapping[str, Any], ...] = ({},)
+    """Changes to these settings, each of which some members take."""
+    trial_folds: int = 0
+    """On how many folds each variant is tried."""
+    given: frozenset[str] = frozenset()
+    """The settings that the user chose, which nothing varies."""
+
+    def varied(self, changes: Mapping[str, Any]) -> "Settings":
+        free = {name: value for name, value in changes.items() if name not in self.given}
+        settings = replace(self, **free)
+        for name in PER_LAYER:  # one value for each layer, even if the layers have changed
+            values = getattr(settings, name)
+            free[name] = (values + values[-1:] * len(settings.hidden))[: len(settings.hidden)]
+        return replace(self, **free)
 
     @property
     def textbook(self) -> bool:
@@ -68,18 +84,28 @@ class Settings:
         return self.frequency is None
 
     @property
+    def calibrated(self) -> bool:
+        return not self.textbook and isinstance(self.loss, CrossEntropy)
+
+    @property
     def architecture(self) -> Architecture:
         return Architecture(self.hidden, self.activation, self.batch_norm, self.dropout)
+
+    @property
+    def has_dropout(self) -> tuple[bool, ...]:
+        """For each layer, whether its program draws a mask. Variants share one that does."""
+        varies = "dropout" not in self.given and any("dropout" in each for each in self.variants)
+        return tuple(varies or share > 0 for share in self.dropout)
 
     @property
     def program_key(self) -> tuple[Any, ...]:
         """Members that agree in this differ only in values that a program takes at run time."""
         shape = self.hidden, self.activation, self.batch_norm, self.batch_size
-        return *shape, tuple(map(bool, self.dropout)), bool(self.l1), self.optimizer
+        return *shape, self.has_dropout, bool(self.l1), self.optimizer
 
     def as_dict(self) -> dict[str, Any]:
         """Plain data for JSON, without the checkpoint's path."""
-        names = (each.name for each in fields(self) if each.name != "checkpoint")
+        names = (each.name for each in fields(self) if each.name not in ("checkpoint", "given"))
         return {name: _plain(getattr(self, name)) for name in names}
 
 

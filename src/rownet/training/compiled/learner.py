@@ -47,7 +47,7 @@ class CompiledLearner:
             tensors["output.bias"] = _prior_outputs(dataset, job.train)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0])
         self.blueprint = Blueprint(
-            replace(architecture, dropout=tuple(float(each > 0) for each in settings.dropout)),
+            replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
             settings.loss,
             settings.optimizer,
             settings.textbook,
@@ -55,7 +55,8 @@ class CompiledLearner:
         )
         self.device = find_device(settings.device)
         state = self._first_state(self.padding.add(job.start.tensors if job.start else tensors))
-        constants = settings.momentum, settings.weight_decay, settings.l1, settings.dropout
+        penalties = settings.weight_decay, settings.l1
+        constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks)
         knobs = Knobs._make([*(np.array(each, np.float32) for each in constants), np.uint32(seed)])
         self.now, self.knobs = jax.device_put((state, knobs), self.device)
         n_weights = sum(each.size for each in tensors.values())
@@ -71,8 +72,8 @@ class CompiledLearner:
         # The named optimisers start from zeros, and JAX would compile a program for each shape.
         shapes = jax.eval_shape(partial(first_state, self.blueprint), tensors)
         zeros: State = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-        zeros.parameters.update({name: tensors[name] for name in zeros.parameters})
-        zeros.statistics.update({name: tensors[name] for name in zeros.statistics})
+        for part in (zeros.parameters, zeros.statistics, zeros.averages):
+            part.update({name: tensors[name] for name in part})
         return zeros
 
     def outputs(self, inputs: Inputs) -> Array:
@@ -81,11 +82,11 @@ class CompiledLearner:
     def row_losses(self, outputs: Array, goals: Array) -> Array:
         loss = self.blueprint.loss
         if isinstance(loss, Loss):
-            return np.asarray(loss.rows(np, outputs.astype(np.float64), goals))
+            return np.asarray(loss.rows(np, outputs, goals))
         return np.asarray(self._own_loss(outputs, goals))
 
     def weights(self) -> Tensors:
-        return self.padding.remove(jax.device_get(self.now.parameters | self.now.statistics))
+        return self.padding.remove((self.now.averages or self.now.parameters) | self.now.statistics)
 
     def member(self, weights: Tensors) -> Network:
         return Network(self.architecture, {**weights, **self.fixed})

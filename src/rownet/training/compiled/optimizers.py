@@ -15,9 +15,12 @@ NEWTON_SCHULZ_STEPS = 5
 
 
 def transformation(
-    optimizer: Any, textbook: bool, rate: Any, momentum: Any, decay: Any
+    optimizer: Any, textbook: bool, rate: Any, momentum: Any, decay: Any, n_inputs: Any
 ) -> optax.GradientTransformation:
-    """The constants may be traced, so that one compiled program serves all their values."""
+    """The constants may be traced, so that one compiled program serves all their values.
+
+    n_inputs: the first layer's inputs, without padding.
+    """
     penalty = optax.add_decayed_weights(decay, mask=None if textbook else _decayed)
     descend = optax.scale(-rate)
     adam = optax.scale_by_adam(momentum, 0.999 if textbook else 0.95)
@@ -36,7 +39,7 @@ def transformation(
         case "adamw":
             parts = [adam, penalty, descend]
         case "muon":
-            muon = optax.chain(optax.trace(momentum, nesterov=True), _orthogonalise(), penalty)
+            muon = optax.chain(optax.trace(momentum, nesterov=True), _muon(n_inputs), penalty)
             others = optax.chain(
                 optax.scale_by_adam(0.9, 0.95), penalty, optax.scale(ADAM_RATE_IN_MUON)
             )
@@ -60,20 +63,25 @@ def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: not name.endswith(("bias", "gain", "frequency", "phase")) for name in parameters}
 
 
-def _orthogonalise() -> optax.GradientTransformation:
+def _muon(n_inputs: Any) -> optax.GradientTransformation:
     """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
 
-    def orthogonal(update: jax.Array, _: Any) -> jax.Array:
-        fan_in, fan_out = update.shape
-        x = update.T if fan_in > fan_out else update
-        x = x / (jnp.linalg.norm(x) + 1e-7)
+    def step(path: Any, update: jax.Array) -> jax.Array:
+        fan_in = n_inputs if path[0].key == "layer0.weight" else update.shape[0]
+        return _orthogonal(update) * jnp.sqrt(jnp.maximum(1, update.shape[1] / fan_in))
 
-        def iterate(_: int, x: jax.Array) -> jax.Array:
-            a, b, c = NEWTON_SCHULZ
-            gram = x @ x.T
-            return a * x + (b * gram + c * (gram @ gram)) @ x
+    return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))
 
-        x = jax.lax.fori_loop(0, NEWTON_SCHULZ_STEPS, iterate, x)
-        return jnp.asarray(x.T if fan_in > fan_out else x * (fan_out / fan_in) ** 0.5)
 
-    return optax.stateless_with_tree_map(orthogonal)
+def _orthogonal(matrix: jax.Array) -> jax.Array:
+    """Bring every singular value near 1, by Newton-Schulz iteration on the shorter side."""
+
+    def iterate(_: int, x: jax.Array) -> jax.Array:
+        a, b, c = NEWTON_SCHULZ
+        gram = x @ x.T
+        return a * x + (b * gram + c * (gram @ gram)) @ x
+
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = (matrix.T if tall else matrix) / (jnp.linalg.norm(matrix) + 1e-7)
+    x = jax.lax.fori_loop(0, NEWTON_SCHULZ_STEPS, iterate, x)
+    return jnp.asarray(x.T if tall else x)

@@ -15,7 +15,10 @@ from rownet.training.losses import Loss
 from rownet.training.settings import LossFunction
 
 NORM_MOMENTUM = 0.1
-LEVEL_DROPOUT = 0.1
+LEVEL_DROPOUT = 0.3
+AVERAGING_POWER = 3
+"""In the running average of the weights, step t counts as t to this power (Shamir and Zhang,
+2013). So it follows the last quarter or so of a run, however long that has been."""
 
 
 class Blueprint(NamedTuple):
@@ -36,6 +39,7 @@ class Knobs(NamedTuple):
     weight_decay: Tensor
     l1: Tensor
     dropout: Tensor
+    n_inputs: Tensor
     seed: Tensor
 
 
@@ -57,13 +61,16 @@ class State(NamedTuple):
     parameters: dict[str, Tensor]
     statistics: dict[str, Tensor]
     optimizer: Any
+    averages: dict[str, Tensor]
+    """The parameters to predict with. A textbook network has none."""
 
 
 def first_state(blueprint: Blueprint, tensors: Parameters) -> State:
     parameters = {name: each for name, each in tensors.items() if is_trained(name)}
     statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
-    optimizer = transformation(blueprint.optimizer, blueprint.textbook, 1.0, 0.0, 0.0)
-    return State(parameters, statistics, optimizer.init(parameters))
+    optimizer = transformation(blueprint.optimizer, blueprint.textbook, 1.0, 0.0, 0.0, 1)
+    averages = {} if blueprint.textbook else dict(parameters)
+    return State(parameters, statistics, optimizer.init(parameters), averages)
 
 
 def run_steps(
@@ -73,8 +80,7 @@ def run_steps(
 
     def step(at: Tensor, carried: tuple[State, Tensor]) -> tuple[State, Tensor]:
         batch = jax.tree.map(lambda part: part[at], batches)
-        seed = knobs.seed + (span[0] + at).astype(jnp.uint32)
-        state, loss = _step(blueprint, carried[0], knobs, batch, seed)
+        state, loss = _step(blueprint, carried[0], knobs, batch, span[0] + at)
         return state, carried[1] + loss
 
     return jax.lax.fori_loop(0, span[1], step, (state, jnp.float32(0)))  # type: ignore[no-any-return]
@@ -91,10 +97,10 @@ def row_losses(loss: Loss | LossFunction, outputs: Tensor, goals: Tensor) -> Ten
 
 
 def _step(
-    blueprint: Blueprint, state: State, knobs: Knobs, batch: Batches, seed: Tensor
+    blueprint: Blueprint, state: State, knobs: Knobs, batch: Batches, n_before: Tensor
 ) -> tuple[State, Tensor]:
     present = (batch.weights >= 0).astype(jnp.float32)
-    n_rows = present.sum()
+    n_rows, seed = present.sum(), knobs.seed + n_before.astype(jnp.uint32)
 
     def mean_loss(parameters: Parameters) -> tuple[Tensor, dict[str, Tensor]]:
         mode = _Training(blueprint, knobs, seed, present[:, None], n_rows)
@@ -107,12 +113,13 @@ def _step(
     if blueprint.l1:
         for name in filter(lambda name: name.endswith("weight"), gradients):
             gradients[name] += knobs.l1 * jnp.sign(state.parameters[name])
-    optimizer = transformation(
-        blueprint.optimizer, blueprint.textbook, batch.rates, knobs.momentum, knobs.weight_decay
-    )
+    constants = batch.rates, knobs.momentum, knobs.weight_decay, knobs.n_inputs
+    optimizer = transformation(blueprint.optimizer, blueprint.textbook, *constants)
     updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
-    return State(parameters, statistics, memory), loss * n_rows
+    share = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
+    averages = {n: mean + share * (parameters[n] - mean) for n, mean in state.averages.items()}
+    return State(parameters, statistics, memory, averages), loss * n_rows
 
 
 @dataclass

@@ -1,0 +1,60 @@
+"""Weigh several sets of outputs for the same validation rows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rownet.tables.table import Array
+from rownet.training.calibration import OutOfFold, inverse_temperature
+from rownet.training.dataset import Dataset
+from rownet.training.losses import CrossEntropy, Loss, Squared
+from rownet.training.scoring import weighted_mean
+from rownet.training.settings import Settings
+
+N_PICKS = 20
+MOST_CELLS = 250_000
+
+
+def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
+    """For each row, the weighted mean output of the members that validated on it."""
+    rows = np.concatenate([part.rows for part in parts])
+    outputs = np.concatenate([part.outputs for part in parts])
+    weights = np.repeat(shares, [len(part.rows) for part in parts])
+    distinct, position = np.unique(rows, return_inverse=True)
+    weights = weights / np.bincount(position, weights)[position]
+    means = [np.bincount(position, weights * column, len(distinct)) for column in outputs.T]
+    return OutOfFold(distinct, np.stack(means, axis=1).astype(np.float32))
+
+
+def thinned(held: OutOfFold) -> OutOfFold:
+    """Enough rows to compare trials on."""
+    step = 1 + held.outputs.size // MOST_CELLS
+    return OutOfFold(held.rows[::step], held.outputs[::step])
+
+
+def tempered(dataset: Dataset, settings: Settings, held: OutOfFold) -> Array:
+    """The outputs as calibration would leave them."""
+    return held.outputs * (inverse_temperature(dataset, held) if settings.calibrated else 1)
+
+
+def cost_on(dataset: Dataset, settings: Settings, rows: Array) -> Callable[[Array], float]:
+    """The loss of outputs for these rows. A user's own function cannot be run on NumPy."""
+    usual = Squared() if dataset.head.task == "regression" else CrossEntropy()
+    loss = settings.loss if isinstance(settings.loss, Loss) else usual
+    goals, weights = dataset.goals[rows], dataset.weights[rows]
+    return lambda outputs: weighted_mean(loss.rows(np, outputs, goals), weights)
+
+
+def greedy_weights(cost: Callable[[Array], float], outputs: Sequence[Array], start: Array) -> Array:
+    """Add, again and again, whichever helps the mean most (Caruana et al., 2004).
+
+    The counts in `start` are a prior, which keeps a few noisy rows from deciding everything.
+    """
+    counts = start.astype(np.float64)
+    total = np.tensordot(counts, outputs, axes=1).astype(np.float32)
+    for _ in range(N_PICKS):
+        share = 1 / float(counts.sum() + 1)
+        pick = int(np.argmin([cost((total + each) * share) for each in outputs]))
+        counts[pick] += 1
+        total += outputs[pick]
+    return np.asarray(counts / counts.sum())

@@ -1,0 +1,55 @@
+"""The recipe behind the fast, default and best presets, as rules on a table's size."""
+
+import math
+from typing import Any
+
+from rownet.training.schedules import Linear
+
+Changes = dict[str, Any]
+
+# Learning rate, momentum and weight decay. Averaged weights bear a high rate, which regularises.
+OPTIMIZERS = {
+    "adam": (1e-2, 0.9, 0.0),
+    "adamw": (1e-2, 0.9, 0.3),
+    "muon": (8e-2, 0.95, 0.15),
+}
+# No one setting suits all tables, so each of these is tried, and weighed on validation rows.
+VARIANTS: tuple[Changes, ...] = (
+    {"frequency": 3.0},
+    {"frequency": 0.2},
+    {"frequency": 0.8, "dropout": (0.15,)},
+)
+
+SMALL_TABLE = 3000
+LARGE_TABLE = 50_000
+ROWS_SEEN_PER_ROOT = 3000
+"""A member sees at most this many rows for each unit of the square root of the table's rows."""
+MOST_EPOCHS = 150
+
+
+def recipe(preset: str, n_rows: int) -> Changes:
+    width = 64 if n_rows < LARGE_TABLE else 128
+    batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
+    epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
+    small, large = n_rows < SMALL_TABLE, n_rows >= LARGE_TABLE
+    n_variants, n_folds, n_refits = {
+        "fast": (2, 2 if small else 1, 2),
+        "default": (3, 4 if small else 1 if large else 2, 8 if small else 3 if large else 6),
+        "best": (3, 8 if small else 1 if large else 2, 24),
+    }[preset]
+    return {
+        "hidden": (width,) * 3,
+        "activation": ("silu",),
+        "dropout": (0.0,),
+        "n_members": 96 if preset == "best" else n_variants * n_folds + n_refits,
+        "scaling": "robust",
+        "schedule": Linear(warmup=0.02),
+        "batch_size": batch_size,
+        "max_epochs": epochs,
+        "validation_fraction": 1 / 8,
+        "time_limit": 120.0 if preset == "best" else math.inf,
+        "frequency": 1.0,
+        "overrun": 2.5,
+        "variants": VARIANTS[:n_variants],
+        "trial_folds": n_folds,
+    }

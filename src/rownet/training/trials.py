@@ -1,0 +1,103 @@
+"""Trials: settings that are tried on the same folds, and then given more members."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from rownet.model import Member
+from rownet.tables.table import Array
+from rownet.training.blending import pooled, thinned
+from rownet.training.calibration import OutOfFold
+from rownet.training.crew import Crew
+from rownet.training.folds import Folds
+from rownet.training.learner import Job
+from rownet.training.loop import Trained
+from rownet.training.recipe import Changes
+from rownet.training.schedules import Plateau
+from rownet.training.settings import Settings
+
+
+@dataclass(eq=False)
+class Trial:
+    changes: Changes
+    settings: Settings
+    tried: list[Trained] = field(default_factory=list)
+    """Members on the folds that all trials share."""
+    added: list[Trained] = field(default_factory=list)
+
+    @cached_property
+    def held(self) -> OutOfFold:
+        parts = [OutOfFold(each.job.validation, each.outputs) for each in self.tried]
+        return thinned(pooled(parts, np.ones(len(parts))))
+
+    @property
+    def chosen_epoch(self) -> int:
+        kept = [row["epoch"] for each in self.tried for row in each.history if row["best"]]
+        return round(math.exp(np.mean(np.log(kept or [1]))))
+
+
+@dataclass
+class Roster:
+    """Turns trials into jobs, numbered in order, so that each has its own random numbers."""
+
+    crew: Crew
+    settings: Settings
+    starts: Sequence[Member] = ()
+    """The members to go on from, in a warm start."""
+    n_jobs: int = 0
+    next_fold: int = 0
+
+    @cached_property
+    def folds(self) -> Folds:
+        return Folds(self.crew.dataset, self.settings)
+
+    def trial(self, changes: Changes) -> Trial:
+        return Trial(changes, self.settings.varied(changes))
+
+    def try_out(self, trials: Sequence[Trial], n_folds: int, share_of_time: float) -> None:
+        places = [(trial, self.folds[fold]) for fold in range(n_folds) for trial in trials]
+        owners = {self._job(trial.settings, *split): trial for trial, split in places}
+        self.next_fold = n_folds
+        for trained in self._run(list(owners), share_of_time):
+            owners[trained.job].tried.append(trained)
+
+    def add(self, trials: Sequence[Trial]) -> None:
+        """One more member for each entry, in the time that is left."""
+        owners = {self._further_job(trial): trial for trial in trials}
+        for trained in self._run(list(owners), 1.0):
+            owners[trained.job].added.append(trained)
+
+    def _run(self, jobs: list[Job], share_of_time: float) -> list[Trained]:
+        by_index = {job.index: job for job in jobs}  # a cluster sends back copies
+        trained = self.crew.run(jobs, share_of_time)
+        return [replace(each, job=by_index[each.job.index]) for each in trained]
+
+    def _further_job(self, trial: Trial) -> Job:
+        """Once the folds have chosen the epoch, a member can learn from every row."""
+        settings, dataset = trial.settings, self.crew.dataset
+        needs_rows = isinstance(settings.schedule, Plateau) or len(dataset.own_validation)
+        if trial.tried and not needs_rows:
+            unwatched = {"restore_best": False, "patience": 0, "monitor": "loss", "metrics": ()}
+            settings = replace(settings, overrun=math.inf, **unwatched)  # type: ignore[arg-type]
+            rows = np.arange(len(dataset.goals))
+            return self._job(settings, rows, rows[:0], last_epoch=trial.chosen_epoch)
+        self.next_fold += 1
+        return self._job(settings, *self.folds[self.next_fold - 1])
+
+    def _job(self, settings: Settings, train: Array, validation: Array, last_epoch: int = 0) -> Job:
+        index, self.n_jobs = self.n_jobs, self.n_jobs + 1
+        start = self.starts[index] if index < len(self.starts) else None
+        return Job(index, settings, train, validation, start, last_epoch)
+
+
+def allot(trials: Sequence[Trial], weights: Array, n_members: int) -> list[Trial]:
+    """Hand out members one by one, each to the trial with the most weight for each member."""
+    counts, allotted = np.array([len(trial.added) for trial in trials]) + 0.5, []
+    for _ in range(n_members):
+        neediest = int(np.argmax(weights / counts))
+        counts[neediest] += 1
+        allotted.append(trials[neediest])
+    return allotted
