@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rownet.atomic import check_writable
+from rownet.cli.flags import read_options
 from rownet.errors import RownetError
+from rownet.tables.read import read_header
+from rownet.tables.write import check_format
 
 INPUTS = ("table", "model", "test")
 OUTPUTS = ("output", "report", "history")
@@ -25,6 +28,8 @@ def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:
         if Path(path).is_char_device() or Path(path).is_fifo():
             continue
         check_writable(path)
+        if name in tables:
+            check_format(path)
         # A warm start may replace the model that it began from.
         start = {} if name == "output" else {"the model": getattr(args, "warm_start", None)}
         for use, other in (taken | start).items():
@@ -35,7 +40,8 @@ def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:
 
 def column_names(words: Sequence[str], args: Namespace) -> tuple[str, ...]:
     """Commas separate names, unless the table has a column of that very name."""
-    header: list[str] = []
+    in_doubt = any("," in word for word in words) and Path(args.table).is_file()
+    header = read_header(args.table, read_options(args)) if in_doubt else []  # a pipe is read once
     names = (name for word in words for name in ([word] if word in header else word.split(",")))
     return tuple(dict.fromkeys(name.strip() for name in names if name))
 

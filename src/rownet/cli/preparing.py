@@ -13,6 +13,7 @@ from rownet.cli.screen import Screen, counted
 from rownet.errors import RownetError
 from rownet.estimators import NetClassifier, NetRegressor
 from rownet.evaluation.labelled import Labelled, Uses, read_labelled
+from rownet.features.levels import UNKNOWN, Levels
 from rownet.training.checks import checked
 
 
@@ -45,7 +46,21 @@ def prepare(args: Namespace, screen: Screen, fold: str | None = None) -> tuple[L
     show_columns(screen, data.roles, data.uses.set_apart)
     show_task(screen, targets.task, targets.names, targets.classes.tolist(), data.task_reason)
     screen.stage("")
-    return data, estimator_for(targets.task, settings | {"columns": data.columns}, screen)
+    settings = _with_labels(settings, targets.classes.tolist()) | {"columns": data.columns}
+    return data, estimator_for(targets.task, settings, screen)
+
+
+def _with_labels(settings: dict[str, Any], classes: list[Any]) -> dict[str, Any]:
+    """A class may be typed in any spelling that the file could have, such as TRUE for True."""
+    known = Levels(tuple(map(str, classes)))
+
+    def label(word: str) -> Any:
+        return word if (code := known.code(word)) == UNKNOWN else classes[code - 1]
+
+    named = {"positive": label(settings["positive"])} if "positive" in settings else {}
+    if isinstance(weights := settings.get("class_weight"), dict):
+        named["class_weight"] = {label(word): weight for word, weight in weights.items()}
+    return settings | named
 
 
 def estimator_for(task: str, settings: dict[str, Any], screen: Screen) -> Any:

@@ -101,7 +101,7 @@ def _show_importance(screen: Screen, importance: Importance) -> None:
     rows: list[Sequence[Cell]] = [
         (
             short(name),
-            f"{mean:.3f}",
+            f"{mean:z.3f}",
             (f"± {error:.3f}", "dim"),
             ("■" * round(BAR_WIDTH * mean / longest), "cyan"),
         )

@@ -27,7 +27,7 @@ class PredictionStream:
     keep: Sequence[str] = ()
     coverage: float | None = None
     verbatim: bool = False
-    """Kept columns that the model does not use stay as the file spells them, as text."""
+    """For a text file: labels, and kept columns that the model does not use, stay text."""
     n_rows: int = field(default=0, init=False)
     _counts: Counter[tuple[str, Kind]] = field(default_factory=Counter, init=False)
 
@@ -52,7 +52,7 @@ class PredictionStream:
             table = schema.align(chunk)
             self.n_rows += len(table)
             self._counts.update({each[:2]: each.rows for each in model.surprises(table)})
-            answers = _answers(model, model.respond(table), margin)
+            answers = _answers(model, model.respond(table), margin, self.verbatim)
             yield beside([chunk[name] for name in dict.fromkeys(self.keep)], answers)
 
 
@@ -67,7 +67,7 @@ def beside(kept: Sequence[pl.Series], answers: Mapping[str, Any]) -> pl.DataFram
     return pl.DataFrame({**columns, **answers})
 
 
-def _answers(model: Model, responses: Array, margin: Array | None) -> dict[str, Any]:
+def _answers(model: Model, responses: Array, margin: Array | None, as_text: bool) -> dict[str, Any]:
     names = model.target_names
     if model.task == "regression":
         answers = dict(zip(names, responses.T, strict=True))
@@ -77,7 +77,7 @@ def _answers(model: Model, responses: Array, margin: Array | None) -> dict[str, 
                 answers[f"lower{suffix}"] = responses[:, at] - margin[at]
                 answers[f"upper{suffix}"] = responses[:, at] + margin[at]
         return answers
-    classes = model.classes.tolist()
+    classes = [str(label) if as_text else label for label in model.classes.tolist()]
     chosen = model.decide(responses).reshape(len(responses), len(names))
     labels = {name: pl.Series(classes).gather(chosen[:, at]) for at, name in enumerate(names)}
     outputs = names if model.task == "multilabel" else classes

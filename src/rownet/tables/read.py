@@ -18,7 +18,7 @@ from rownet.tables.options import ReadOptions
 from rownet.tables.records import JsonLines, Parquet
 from rownet.tables.survey import Kind, Survey
 
-__all__ = ["ReadOptions", "read_chunks", "read_table"]
+__all__ = ["ReadOptions", "read_chunks", "read_header", "read_table"]
 
 _DETECT = ReadOptions()
 _JSON = re.compile(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]')  # arrays too, to be refused by name
@@ -74,6 +74,12 @@ def read_chunks(
     The whole file is looked at before the first frame, so any refusal comes before any output.
     """
     return _read(source, options, _Request(columns, drop, text, numbers, dates), in_memory=False)
+
+
+def read_header(source: PathLike, options: ReadOptions = _DETECT) -> list[str]:
+    """The names of the columns, from the file's first rows."""
+    with _naming(source), open_bytes(source, in_memory=False) as stream:
+        return list(next(iter(_open(stream, options).blocks(set()))).columns)
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,11 @@ def write_chunks(chunks: Chunks, destination: PathLike | None = None) -> None:
         raise RownetError(f"Cannot write {destination}: {error.strerror or error}.") from None
 
 
+def check_format(destination: PathLike) -> None:
+    """Refuse a name that ends with a format which cannot be written."""
+    _writer(destination)
+
+
 def _writer(destination: PathLike) -> Callable[[Chunks, IO[bytes]], None]:
     suffix = Path(Path(destination).name.lower().removesuffix(".gz")).suffix
     if suffix in (".parquet", ".pq"):
