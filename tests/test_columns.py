@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from sample_tables import encoder_of, mixed_frame
 
 from rownet import NetClassifier, NetRegressor, RownetError
@@ -108,6 +109,7 @@ def test_a_few_words_among_dates_are_blanks_with_a_note():
     "source",
     [
         "table.csv",
+        scipy.sparse.dok_array(np.eye(2)),
         None,
         [[1, 2], [3]],
         [{"a": 1}, None],

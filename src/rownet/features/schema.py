@@ -64,7 +64,7 @@ class Schema:
     def _by_position(self, table: Table) -> Table:
         if len(table.columns) != len(self.roles):
             raise RownetError(
-                f"X has {len(table.columns)} features, but the model is expecting "
+                f"X has {len(table.columns)} features, but rownet is expecting "
                 f"{len(self.roles)} features as input: {listed(each.name for each in self.roles)}."
             )
         names = (each.name for each in self.roles)

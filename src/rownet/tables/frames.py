@@ -28,6 +28,8 @@ def as_table(source: Any, wanted: Iterable[str] | None = None) -> Table:
     """View `source` as a Table. Given `wanted`, a named table's other columns are skipped."""
     if isinstance(source, Table):
         return source
+    if hasattr(type(source), "toarray"):
+        raise RownetError("A sparse matrix is not supported. Pass X.toarray().")
     if isinstance(source, Mapping):
         return _from_mapping(source, wanted)
     library = _library_of(source)
@@ -128,13 +130,11 @@ def _from_mapping(source: Mapping[Any, Any], wanted: Iterable[str] | None) -> Ta
 
 
 def _is_column(value: Any) -> bool:
-    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1)
-    return bool(sized) and not isinstance(value, str | bytes | Mapping)
+    sized = hasattr(value, "__len__") and getattr(value, "ndim", None) != 0
+    return sized and not isinstance(value, str | bytes | Mapping)
 
 
 def _from_array(source: Any, wanted: Iterable[str] | None) -> Table:
-    if hasattr(source, "toarray"):
-        raise RownetError("A sparse matrix is not supported. Pass X.toarray().")
     if isinstance(source, str | os.PathLike):
         raise RownetError("Expected a table, not a path. Read the file first, as with Polars.")
     source = source.tolist() if np.ma.is_masked(source) else source
@@ -245,7 +245,7 @@ def _from_distinct(cells: list[Any]) -> Column:
         array = np.array(cells)
         if array.dtype != object:
             return _from_numpy(array)
-        if not any(isinstance(c, int | np.integer) and abs(c) > LARGEST_EXACT for c in cells):
+        if not any(isinstance(c, int | np.integer) and abs(int(c)) > LARGEST_EXACT for c in cells):
             return Numbers(array.astype(np.float64))
     elif all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return Dates(np.array([_seconds(cell) for cell in cells]))

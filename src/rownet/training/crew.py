@@ -1,15 +1,15 @@
-"""Run members' jobs side by side: in threads, or on a cluster through joblib."""
+"""Run members' jobs side by side: in threads, or on joblib's Dask cluster."""
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from rownet.training.checkpoint import Checkpoint
-from rownet.training.cluster import Cluster, active_back_end
+from rownet.training.cluster import SECONDS_PER_POLL, Cluster, active_back_end
 from rownet.training.dataset import Dataset
 from rownet.training.learner import Backend, Job
 from rownet.training.loop import Trained, train
@@ -69,10 +69,12 @@ class Crew:
 
         if n_threads <= 1:
             return [each for position in range(len(teams)) for each in run_team(position)]
+        futures: list[Future[list[Trained]]] = []
         with ThreadPoolExecutor(n_threads, "rownet") as pool:
-            futures = [pool.submit(run_team, position) for position in range(len(teams))]
             try:
-                wait(futures)
+                futures.extend(pool.submit(run_team, position) for position in range(len(teams)))
+                while wait(futures, SECONDS_PER_POLL).not_done:
+                    pass  # a wait without a limit can sleep through Ctrl-C
             except KeyboardInterrupt:
                 self.watch.interrupted = True
         return [each for future in futures for each in future.result()]
