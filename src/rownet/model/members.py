@@ -47,6 +47,8 @@ class Network:
     tensors: Mapping[str, Array]
 
     def outputs(self, inputs: Inputs) -> Array:
+        if len(inputs.direct) <= ROWS_PER_PASS:
+            return np.asarray(forward(np, self.architecture, self.tensors, inputs))
         starts = range(0, len(inputs.direct), ROWS_PER_PASS)
         pieces = (inputs.take(slice(start, start + ROWS_PER_PASS)) for start in starts)
         return np.concat([forward(np, self.architecture, self.tensors, p) for p in pieces], axis=-2)

@@ -102,4 +102,4 @@ class Scorer:
 
 
 def weighted_mean(values: Array, weights: Array) -> float:
-    return float(np.average(values, weights=weights if weights.any() else None))
+    return float(values @ weights / total if (total := weights.sum()) else values.mean())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -11,13 +11,14 @@ import numpy as np
 from rownet.features.inputs import Inputs
 from rownet.features.planning import Style
 from rownet.model import Network
-from rownet.network.start import Widths, linear_layers, start_parameters
+from rownet.network.start import Widths, is_trained, linear_layers, start_parameters
 from rownet.tables.table import Array
 from rownet.training.compiled.devices import find_device, place
 from rownet.training.compiled.feed import Feed
+from rownet.training.compiled.optimizers import first_memory
 from rownet.training.compiled.padding import Padding
-from rownet.training.compiled.programs import program
-from rownet.training.compiled.step import Blueprint, Knobs, State, first_state, row_losses
+from rownet.training.compiled.programs import MOST_PROGRAMS, program
+from rownet.training.compiled.step import Blueprint, Knobs, State, row_losses
 from rownet.training.dataset import Dataset
 from rownet.training.learner import Job, Stretch, Tensors
 from rownet.training.losses import Loss
@@ -54,27 +55,19 @@ class CompiledLearner:
             l1=settings.l1 > 0,
         )
         self.device = find_device(settings.device)
-        state = self._first_state(self.padding.add(job.start.tensors if job.start else tensors))
+        start = self.padding.add(job.start.tensors if job.start else tensors)
         penalties = settings.weight_decay, settings.l1
         constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks)
         knobs = Knobs._make([*(np.array(each, np.float32) for each in constants), np.uint32(seed)])
-        self.now, self.knobs = jax.device_put((state, knobs), self.device)
+        self.now, self.knobs = jax.device_put(
+            (_first_state(self.blueprint, start), knobs), self.device
+        )
         n_weights = sum(each.size for each in tensors.values())
         self.feed = Feed(dataset, job, means, self.padding.widths, n_weights)
         self.steps_per_stretch = self.feed.n_steps
         self.smallest_batch = 2 if any(settings.batch_norm) else 1
         self.program: Callable[..., Any] | None = None
         self._own_loss = jax.jit(partial(row_losses, settings.loss))
-
-    def _first_state(self, tensors: Tensors) -> State:
-        if not isinstance(self.blueprint.optimizer, str):
-            return first_state(self.blueprint, tensors)
-        # The named optimisers start from zeros, and JAX would compile a program for each shape.
-        shapes = jax.eval_shape(partial(first_state, self.blueprint), tensors)
-        zeros: State = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-        for part in (zeros.parameters, zeros.statistics, zeros.averages):
-            part.update({name: tensors[name] for name in part})
-        return zeros
 
     def outputs(self, inputs: Inputs) -> Array:
         return self.member(self.weights()).outputs(inputs)
@@ -126,6 +119,25 @@ class CompiledBackend:
 
     def __repr__(self) -> str:
         return "built-in"
+
+
+def _first_state(blueprint: Blueprint, tensors: Tensors) -> State:
+    parameters = {name: each for name, each in tensors.items() if is_trained(name)}
+    statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
+    if isinstance(blueprint.optimizer, str):
+        # The named optimisers start from zeros, and JAX would compile a program for each shape.
+        shapes = tuple((name, each.shape) for name, each in parameters.items())
+        memory = _memory_shapes(blueprint.optimizer, blueprint.textbook, shapes)
+        memory = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), memory)
+    else:
+        memory = first_memory(blueprint.optimizer, blueprint.textbook, parameters)
+    return State(parameters, statistics, memory, {} if blueprint.textbook else parameters)
+
+
+@lru_cache(maxsize=MOST_PROGRAMS)
+def _memory_shapes(optimizer: str, textbook: bool, shapes: tuple[tuple[str, Any], ...]) -> Any:
+    parameters = {name: np.empty(shape, np.float32) for name, shape in shapes}
+    return jax.eval_shape(partial(first_memory, optimizer, textbook), parameters)
 
 
 def _prior_outputs(dataset: Dataset, rows: Array) -> Array:

@@ -11,7 +11,9 @@ from rownet.errors import RownetError
 ADAM_RATE_IN_MUON = 0.2
 """Muon steps the hidden layers' weights; Adam steps the rest, at this share of the rate."""
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
-NEWTON_SCHULZ_STEPS = 5
+TEXTBOOK_ITERATIONS = 5
+RECIPE_ITERATIONS = 3
+"""As accurate for the recipe's narrow layers, where iterating takes much of a step."""
 
 
 def transformation(
@@ -39,7 +41,8 @@ def transformation(
         case "adamw":
             parts = [adam, penalty, descend]
         case "muon":
-            muon = optax.chain(optax.trace(momentum, nesterov=True), _muon(n_inputs), penalty)
+            orthogonal = _muon(n_inputs, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
+            muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
             others = optax.chain(
                 optax.scale_by_adam(0.9, 0.95), penalty, optax.scale(ADAM_RATE_IN_MUON)
             )
@@ -55,6 +58,10 @@ def transformation(
     return optax.chain(*parts)
 
 
+def first_memory(optimizer: Any, textbook: bool, parameters: dict[str, Any]) -> Any:
+    return transformation(optimizer, textbook, 1.0, 0.0, 0.0, 1).init(parameters)
+
+
 def _in_hidden_layers(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: name.startswith("layer") and name.endswith("weight") for name in parameters}
 
@@ -63,17 +70,17 @@ def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: not name.endswith(("bias", "gain", "frequency", "phase")) for name in parameters}
 
 
-def _muon(n_inputs: Any) -> optax.GradientTransformation:
+def _muon(n_inputs: Any, n_iterations: int) -> optax.GradientTransformation:
     """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
 
     def step(path: Any, update: jax.Array) -> jax.Array:
         fan_in = n_inputs if path[0].key == "layer0.weight" else update.shape[0]
-        return _orthogonal(update) * jnp.sqrt(jnp.maximum(1, update.shape[1] / fan_in))
+        return _orthogonal(update, n_iterations) * jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
 
     return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))
 
 
-def _orthogonal(matrix: jax.Array) -> jax.Array:
+def _orthogonal(matrix: jax.Array, n_iterations: int) -> jax.Array:
     """Bring every singular value near 1, by Newton-Schulz iteration on the shorter side."""
 
     def iterate(_: int, x: jax.Array) -> jax.Array:
@@ -83,5 +90,5 @@ def _orthogonal(matrix: jax.Array) -> jax.Array:
 
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix) / (jnp.linalg.norm(matrix) + 1e-7)
-    x = jax.lax.fori_loop(0, NEWTON_SCHULZ_STEPS, iterate, x)
+    x = jax.lax.fori_loop(0, n_iterations, iterate, x)
     return jnp.asarray(x.T if tall else x)

@@ -9,7 +9,6 @@ import optax
 
 from rownet.features.inputs import Inputs, Tensor
 from rownet.network.forward import Architecture, Parameters, Predicting, forward
-from rownet.network.start import is_trained
 from rownet.training.compiled.optimizers import transformation
 from rownet.training.losses import Loss
 from rownet.training.settings import LossFunction
@@ -63,14 +62,6 @@ class State(NamedTuple):
     optimizer: Any
     averages: dict[str, Tensor]
     """The parameters to predict with. A textbook network has none."""
-
-
-def first_state(blueprint: Blueprint, tensors: Parameters) -> State:
-    parameters = {name: each for name, each in tensors.items() if is_trained(name)}
-    statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
-    optimizer = transformation(blueprint.optimizer, blueprint.textbook, 1.0, 0.0, 0.0, 1)
-    averages = {} if blueprint.textbook else dict(parameters)
-    return State(parameters, statistics, optimizer.init(parameters), averages)
 
 
 def run_steps(
