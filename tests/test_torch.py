@@ -90,9 +90,11 @@ def test_a_module_with_branches_learns_each_task(own_module, toy, task):
         nn.Linear(5, 3).double(),
         nn.Sequential(nn.LazyLinear(8), nn.LazyBatchNorm1d(), nn.LazyLinear(3)),
         lambda: nn.LazyLinear(3),
+        lambda *sizes: nn.utils.weight_norm(nn.Linear(*sizes)),
         lambda n_inputs, n_outputs: nn.Sequential(nn.ELU(inplace=True), nn.LazyLinear(n_outputs)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*weight_norm.* is deprecated")
 def test_every_form_of_module_trains_saves_and_loads(own_module, toy, tmp_path, module):
     model = clone(own_module.classifier(module=module, max_epochs=20)).fit(toy.X, toy.multiclass)
     assert model.score(toy.X, toy.multiclass) > 0.6

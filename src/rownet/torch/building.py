@@ -33,9 +33,13 @@ def build(source: Any, n_inputs: int, n_outputs: int) -> nn.Module:
 
 
 def _copied(module: nn.Module) -> nn.Module:
-    # deepcopy fails on the empty buffers of lazy batch norm, so it is handed their copies.
+    """deepcopy fails on lazy buffers and on weight_norm's weights, so it is handed their copies."""
     empty = (each for each in module.buffers() if isinstance(each, nn.UninitializedBuffer))
-    return copy.deepcopy(module, {id(each): nn.UninitializedBuffer() for each in empty})
+    copies: dict[int, Any] = {id(each): nn.UninitializedBuffer() for each in empty}
+    for part in module.modules():
+        tensors = (each for each in vars(part).values() if isinstance(each, torch.Tensor))
+        copies |= {id(each): each.detach().clone() for each in tensors if not each.is_leaf}
+    return copy.deepcopy(module, copies)
 
 
 def as_array(tensor: torch.Tensor) -> Array:
