@@ -15,8 +15,9 @@ from sample_tables import mixed_frame, shared_classifier
 from sklearn.base import clone
 
 from rownet import RownetError, cross_validate
-from rownet.training import cluster, ensemble
+from rownet.training import cluster
 from rownet.training.cluster import connected
+from rownet.training.crew import Crew
 
 X, SIGNAL = mixed_frame()
 Y = np.where(SIGNAL > 1, "yes", "no")
@@ -68,9 +69,9 @@ def when_training(client, act):
 def test_the_same_model_from_both_workers_and_data_sent_once(client, monkeypatch, capsys):
     local, sent, send = estimator(n_members=4).fit(X, Y), [], cluster.sent_once
     monkeypatch.setattr(cluster, "sent_once", lambda value: sent.append(value) or send(value))
-    run = ensemble.Crew.run
+    run = Crew.run
     monkeypatch.setattr(
-        ensemble.Crew, "run", lambda crew, jobs, *_: run(crew, jobs[:1]) + run(crew, jobs[1:])
+        Crew, "run", lambda crew, jobs, *_: run(crew, jobs[:1]) + run(crew, jobs[1:])
     )
     with joblib.parallel_config(backend="dask"):
         remote = estimator(n_members=4, verbose=2).fit(X, Y)
