@@ -14,7 +14,7 @@ from rownet import NetRegressor
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="the folder with the suite's manifest.json")
+    parser.add_argument("folder", type=Path, help="the folder that holds suite/manifest.json")
     parser.add_argument("--coverage", type=float, default=0.9)
     arguments = parser.parse_args()
     asked = arguments.coverage

@@ -126,6 +126,25 @@ def test_one_deadline_and_one_checkpoint_are_shared_out(monkeypatch, tmp_path):
         assert result.provenance.settings["time_limit"] == 1000
 
 
+def test_a_fit_that_overruns_is_kept_rather_than_refitted_in_no_time(monkeypatch):
+    clock, fit = [0.0], NetRegressor.fit
+
+    def overrun(self, *arguments, **options):
+        clock[0] += 900
+        return fit(self, *arguments, **options)
+
+    monkeypatch.setattr(plan, "time", types.SimpleNamespace(time=lambda: clock[0]))
+    monkeypatch.setattr(NetRegressor, "fit", overrun)
+    (X, y), estimator = linear(), NetRegressor(**QUICK, time_limit=1000)
+    result = fit_and_score(estimator, X, y, baselines="constant")
+    assert (result.refitted, result.notes[0].kind) == (False, "time")
+    rows = result.predictions.rows
+    assert result.model.score(X[rows], y[rows]) == pytest.approx(result.scores["r2"])
+    assert (
+        "ran short" in cross_validate(estimator, X, y, folds=2, baselines="constant").notes[0].text
+    )
+
+
 def test_several_targets_and_labels_are_scored_one_by_one():
     X, noise = table()
     y = {"easy": X[:, 0], "hard": 100 * noise}

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 from rownet import NetRegressor, RownetError
 from rownet.evaluation import (
@@ -104,6 +105,11 @@ def test_the_filter_keeps_the_kind_of_frame_and_passes_text(frame):
     kept = pipeline.transform(frame(dict(reversed(columns.items()))))
     assert isinstance(kept, frame)
     assert list(kept.columns) == list(pipeline.get_feature_names_out()) == ["a", "text", "c"]
+
+
+def test_the_filter_passes_scikit_learns_checks():
+    outcomes = check_estimator(CorrelationFilter(), on_skip=None, on_fail=None)
+    assert [each["check_name"] for each in outcomes if each["status"] == "failed"] == []
 
 
 def test_a_filtered_fit_takes_the_whole_table_and_says_what_it_dropped():

@@ -121,3 +121,4 @@ def test_too_few_groups_give_no_interval():
 def test_figures_keep_their_digits_at_any_size():
     shown = [figure(value) for value in (0.9, 0.000123, 53.216, 48210.7, 0)]
     assert shown == ["0.900", "0.000123", "53.22", "48,211", "0.000"]
+    assert (figure(-2e-5, "r2"), figure(2e-5, "mse")) == ("0.000", "2.00e-05")

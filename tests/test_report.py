@@ -57,7 +57,7 @@ def pictures_of(page):
 def test_the_conclusion_comes_first_then_the_evidence_then_the_settings(job, results, pages):
     result, text = results[job], text_of(pages[job].read_text(encoding="utf-8"))
     in_order = [
-        figure(result.scores[result.headline[0]]),
+        figure(result.scores[result.headline[0]], result.headline[0]),
         result.comparison.text,
         f"The predictions rest most on {MARKUP}",
         "Beside the baselines",

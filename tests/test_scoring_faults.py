@@ -119,7 +119,7 @@ def test_random_labels_score_at_chance_though_a_category_could_memorise_them():
     for each in (result, *result.baselines.values()):
         assert each.scores["roc_auc"] == pytest.approx(0.5, abs=0.06)
     assert "no better than" in result.comparison.text
-    assert result.verdict.kind in ("no signal", "overfitted")
+    assert result.verdict.kind == "no signal"
     assert not result.leaks
 
 

@@ -79,6 +79,7 @@ def assess(
             *notes.about_leaks(leaks),
             *notes.about_twins(twins, scores.values, HEADLINES[targets.task][:3]),
             *notes.about_scoring(scorer, scores, len(model.classes)),
+            *notes.about_time(trials),
             *notes.about_filter(trials, plan),
             *notes.about_baselines(baselines, trials, targets, plan),
         ),

@@ -40,7 +40,7 @@ CELLS_PER_CHUNK = 4_000_000
 
 # Budgets in rows x inputs x outputs. The overheads are a model's fixed costs in the same units.
 LINEAR_WORK, LINEAR_OVERHEAD_INPUTS = 100_000_000, 100
-BOOSTING_WORK, BOOSTING_OVERHEAD_INPUTS, BOOSTING_OVERHEAD_ROWS = 30_000_000, 20, 20_000
+BOOSTING_WORK, BOOSTING_OVERHEAD_INPUTS, BOOSTING_OVERHEAD_ROWS = 15_000_000, 20, 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,9 +51,11 @@ def compare(
     name = BASELINE_LABELS[rival]
     if metric not in scores or metric not in baselines[rival].scores:
         return Comparison(metric, rival, "unknown", "The scored rows do not allow a comparison.")
-    ours, theirs = figure(scores[metric]), figure(baselines[rival].scores[metric])
+    ours, theirs = figure(scores[metric], metric), figure(baselines[rival].scores[metric], metric)
     pair = f"{LABELS[metric]} {ours} against {theirs}"
     strongest = ", the strongest baseline" if len(baselines) > 1 else ""
+    if baselines[rival].n_train < baselines["constant"].n_train:
+        strongest += f" (trained on a sample of {baselines[rival].n_train:,} rows)"
     texts = {
         "better": f"The network beats {name}{strongest}: {pair}.",
         "level": f"The network is no better than {name}: {pair}, a gap that chance can explain.",

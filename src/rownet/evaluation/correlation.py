@@ -35,6 +35,13 @@ class CorrelationFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"The correlation threshold must be above 0 and at most 1, not {self.threshold!r}."
             )
         table = as_table(X)
+        if not len(table):
+            raise RownetError("The table has no rows.")
+        if not table.columns:
+            raise RownetError(
+                f"The table has 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is "
+                "required."
+            )
         self.n_features_in_ = len(table.columns)
         self.columns_ = tuple(table.columns)
         if table.named:

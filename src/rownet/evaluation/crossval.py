@@ -26,6 +26,7 @@ from rownet.evaluation.plan import (
 )
 from rownet.evaluation.results import Evaluation
 from rownet.evaluation.trial import Trial, run_trial
+from rownet.training.cluster import sent_once
 from rownet.training.splits import Split
 
 
@@ -59,11 +60,13 @@ def cross_validate(
     governed, n_folds = replace(data, splitter=chosen.inner), len(chosen.splits)
     n_workers = max(1, effective_n_jobs(None))
 
+    sent = sent_once(governed)
+
     def tasks() -> Iterator[Any]:
         for done, split in enumerate(chosen.splits):
             on_stage(f"Fold {done + 1} of {n_folds}")
             share = TIME_SHARE_OF_FITS / math.ceil((n_folds - done) / n_workers)
-            yield delayed(_run_fold)(estimator, governed, split, plan, done + 1, deadline, share)
+            yield delayed(_run_fold)(estimator, sent, split, plan, done + 1, deadline, share)
 
     trials = Parallel(batch_size=1)(tasks())
     on_stage("Scoring")

@@ -16,8 +16,6 @@ from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
 from rownet.training.dataset import checked_weights
 from rownet.training.splits import Splitter
 
-BYTES_PER_CELL = 8
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -50,10 +48,6 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.targets)
-
-    def __sizeof__(self) -> int:
-        # joblib's Dask back end sends an argument once, not with each fold, if it looks large.
-        return BYTES_PER_CELL * len(self) * (len(self.table.columns) + 1)
 
     def take(self, rows: Array) -> "Dataset":
         weights = None if self.weights is None else self.weights[rows]

@@ -21,6 +21,7 @@ from rownet.evaluation.plan import (
     copy_for,
     deadline_of,
     ignore_stage,
+    seconds_left,
     seed_of,
     targets_to_fit,
 )
@@ -33,7 +34,12 @@ from rownet.tables.frames import as_column, number_text
 from rownet.tables.table import Text
 
 HELD_OUT_FRACTION = 0.2
-TIME_SHARE_BEFORE_REFIT = 0.42
+TIME_SHARE_BEFORE_REFIT = 0.4
+NO_TIME_TO_REFIT = Note(
+    "time",
+    "Too little of the time limit was left to refit on every row, so the model is the one that "
+    "was scored.",
+)
 
 
 def fit_and_score(
@@ -87,6 +93,9 @@ def fit_and_score(
     result = assess("fit", scored, [trial], plan, split, options, digest, estimator)
     if explain:
         result = explained(result, on_stage)
+    # With less time than the scored fit had, a refit would not be the model that the score is for.
+    if refit and deadline is not None and seconds_left(deadline) < fitted.time_limit:
+        refit, result = False, replace(result, notes=(NO_TIME_TO_REFIT, *result.notes))
     if refit:
         on_stage(f"Refitting on all {len(data):,} rows")
         fitted, train = copy_for(estimator, "final", deadline, 1.0), data

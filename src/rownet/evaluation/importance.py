@@ -1,6 +1,5 @@
 """Permutation importance: the harm done by shuffling one of the table's own columns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -46,7 +45,11 @@ def importance_of(held_out: HeldOut, names: Sequence[str], repeats: int) -> Impo
         [_harms(model, data, names, repeats) for model, data in held_out], axis=1
     )
     n_rows, means = harms.shape[1], harms.mean(axis=1)
-    errors = harms.std(axis=1) / math.sqrt(max(1, n_rows - 1))
+    deviations = harms - means[:, None]
+    groups = [data.splitter.groups for _, data in held_out if data.splitter.groups is not None]
+    if groups:  # a group's rows err together
+        deviations = np.array([np.bincount(np.concatenate(groups), each) for each in deviations])
+    errors = np.linalg.norm(deviations, axis=1) / n_rows
     order = np.argsort(-means, kind="stable")
     return Importance(
         "fall in R²" if held_out[0][0].task == "regression" else "rise in log loss",

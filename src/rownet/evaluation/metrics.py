@@ -43,7 +43,8 @@ HEADLINES: dict[Task, tuple[str, ...]] = {
 LOWER_IS_BETTER = frozenset({"log_loss", "mse", "rmse", "mae"})
 RANKING = ("roc_auc", "average_precision")
 OF_POSITIVE_CLASS = ("precision", "recall", "f1")
-OF_REGRESSION = ("mse", "rmse", "mae", "r2")
+IN_TARGETS_UNITS = ("mse", "rmse", "mae")
+OF_REGRESSION = (*IN_TARGETS_UNITS, "r2")
 
 RANKING_STEPS = 64
 EPSILON = np.finfo(np.float64).eps
@@ -58,8 +59,10 @@ class Measures:
     """With a last axis over the classes, labels or targets."""
 
 
-def figure(value: float) -> str:
-    """A score as prose and tables show it: three or four digits, whatever its size."""
+def figure(value: float, metric: str | None = None) -> str:
+    """A score as text: three decimals if `metric` has no unit, else three or four digits."""
+    if metric not in (None, *IN_TARGETS_UNITS) and abs(value) < 10:
+        return f"{value:z.3f}"
     if 1000 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     if 10 <= abs(value) < 1000:

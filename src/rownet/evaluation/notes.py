@@ -34,10 +34,11 @@ def about_twins(
         f"{twins.n_rows:,} scored rows ({twins.share:.0%}) have a twin among the training rows: "
         "a row with the same value in every column used."
     )
+    without = twins.scores_without
     changes = [
-        f"{LABELS[name]} is {figure(twins.scores_without[name])} ({figure(scores[name])} on all)"
-        for name in shown
-        if name in scores and name in twins.scores_without
+        f"{LABELS[n]} is {figure(without[n], n)} ({figure(scores[n], n)} on all)"
+        for n in shown
+        if n in scores and n in without
     ]
     yield Note(
         "twins", f"{text} On the rows with no twin, {', '.join(changes)}." if changes else text
@@ -63,6 +64,16 @@ def about_baselines(
             "baselines",
             f"To save time, baselines trained on a sample of the {n_train:,} rows, which favours "
             f"the network: {', '.join(sampled)}. To train them on all, set {remedy}.",
+        )
+
+
+def about_time(trials: Sequence[Trial]) -> Iterator[Note]:
+    limits = [trial.settings.get("time_limit") or 0 for trial in trials]
+    if starved := sum(limit < limits[0] / 2 for limit in limits):
+        yield Note(
+            "time",
+            f"The time limit ran short: {starved} fold(s) had under half the time of the first, "
+            "which lowers the scores. Raise time_limit or use fewer folds.",
         )
 
 

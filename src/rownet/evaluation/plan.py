@@ -74,11 +74,15 @@ def deadline_of(estimator: Any) -> float | None:
     return None if limit is None else time.time() + limit
 
 
+def seconds_left(deadline: float) -> float:
+    return deadline - time.time()
+
+
 def copy_for(estimator: Any, part: str, deadline: float | None, share: float) -> Any:
     """An unfitted copy, with its own checkpoint and its share of the time that is left."""
     copy = clone(estimator)
     if estimator.checkpoint:
         copy.set_params(checkpoint=str(Path(estimator.checkpoint) / part))
     if deadline is not None:
-        copy.set_params(time_limit=max(share * (deadline - time.time()), SHORTEST_FIT_SECONDS))
+        copy.set_params(time_limit=max(share * seconds_left(deadline), SHORTEST_FIT_SECONDS))
     return copy

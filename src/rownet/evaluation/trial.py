@@ -49,7 +49,8 @@ def fit_filtered(estimator: Any, train: Dataset, plan: Plan) -> dict[str, str]:
     if plan.max_correlation is not None:
         roles = decide_roles(train.table, estimator.columns)
         numbers = typed(train.table, (each for each in roles if each.role == "number"))
-        filtered = CorrelationFilter(plan.max_correlation).fit(numbers).dropped_
+        if numbers.columns:
+            filtered = CorrelationFilter(plan.max_correlation).fit(numbers).dropped_
         estimator.set_params(
             columns={**(estimator.columns or {}), **dict.fromkeys(filtered, "drop")}
         )

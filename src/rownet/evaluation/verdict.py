@@ -26,8 +26,10 @@ LAST_SHARE_OF_EPOCHS = 0.2
 
 NO_SETTING = "More rows or other columns will help more than any setting."
 FURTHER = {
+    "plain": 'preset="default" may gain a little.',
+    "fast": 'preset="default" may gain a little.',
+    "default": 'preset="best" may gain a little.',
     "best": "A longer time_limit may gain a little.",
-    None: "No setting is likely to gain much.",
 }
 
 
@@ -62,30 +64,33 @@ def judge(
     rival = min(rivals, key=rivals.__getitem__)
     on_train, on_held = loss(train[metric]), loss(held.values[metric])
     gap = on_held - on_train > WIDE_GAP and on_train < min(map(loss, held.intervals[metric]))
+    # If baselines that learn find nothing either, the table is at fault and not the settings.
+    learnable = len(rivals) == 1 or trails(constant, baselines[rival])
+    behind = learnable and trails(held, baselines[rival])
     rose, fell = _curve_changes(history)
     facts = (
-        f"The {LABELS[metric]} is {figure(train[metric])} on training rows and "
-        f"{figure(held.values[metric])} on held-out rows"
+        f"The {LABELS[metric]} is {figure(train[metric], metric)} on training rows and "
+        f"{figure(held.values[metric], metric)} on held-out rows"
     )
-    reached = figure(baselines[rival].values[metric])
+    reached = figure(baselines[rival].values[metric], metric)
     outdone = f"{facts}, where {BASELINE_LABELS[rival]} reaches {reached}."
 
     if gap and not settings["restore_best"] and rose * on_held > CLEAR_MARGIN:
         text = f"{facts}, and training went on past its best epoch."
         return Verdict("overfitted", text, _against_overfitting(settings))
-    if trails(held, baselines[rival]) and on_train > rivals[rival]:
+    if behind and on_train > rivals[rival]:
         return Verdict("underfitted", outdone, _against_underfitting(settings))
-    if trails(held, baselines[rival]) and gap:
+    if behind and gap:
         return Verdict("overfitted", outdone, _against_overfitting(settings))
     if fell * on_held > STILL_FALLING and not gap:
         text = f"{facts}, and the validation loss was still falling at the end."
         return Verdict("underfitted", text, _train_longer(settings))
-    if not trails(constant, held):
+    if not trails(constant, held) and (len(rivals) == 1 or not learnable):
         return Verdict("no signal", f"{facts}: not clearly better than a constant.", NO_SETTING)
     if gap:
         text = f"{facts}. That gap is wide, but nothing shows that it does harm."
         return Verdict("well fitted", text, "More rows would narrow it.")
-    advice = FURTHER.get(settings.get("preset"), 'preset="best" may gain a little.')
+    advice = FURTHER.get(settings.get("preset", ""), "Nothing calls for a change.")
     return Verdict("well fitted", f"{facts}.", advice)
 
 

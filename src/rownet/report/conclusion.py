@@ -56,14 +56,16 @@ def basis(result: Evaluation) -> str:
 def cards(result: Evaluation) -> list[Card]:
     return [
         Card(
-            METRIC_LABELS[name], figure(result.scores[name]), interval_text(result.intervals, name)
+            METRIC_LABELS[name],
+            figure(result.scores[name], name),
+            interval_text(result.intervals, name),
         )
         for name in result.headline
     ]
 
 
 def interval_text(intervals: dict[str, tuple[float, float]], name: str) -> str:
-    return " to ".join(map(figure, intervals.get(name, ())))
+    return " to ".join(figure(end, name) for end in intervals.get(name, ()))
 
 
 def findings(result: Evaluation) -> list[Finding]:

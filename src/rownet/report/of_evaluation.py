@@ -98,7 +98,7 @@ def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
     if result.explanation is None:
         return
     found, n_used = result.explanation.importance, sum(e.role != "drop" for e in result.roles)
-    caption = f"The harm of shuffling a column in {found.n_rows:,} scored rows, ± a standard error."
+    caption = f"The harm of shuffling a column in {found.n_rows:,} rows, ± a standard error."
     if len(found.columns) < n_used:
         caption += f" A first pass chose {len(found.columns):,} of the {n_used:,} columns."
     yield picture(
@@ -110,14 +110,19 @@ def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
         top=MOST_BARS,
         label=found.measure,
     )
-    effects = result.explanation.effects
+    label = {"regression": "prediction", "binary": f"probability of {result.positive}"}
     yield picture(
         "Effects",
         "The mean prediction when one column is set to a value and the others stay as they are.",
         plot.effects,
-        {effect.column: (_axis_values(effect), effect.curves) for effect in effects},
-        label="prediction" if result.task == "regression" else "probability",
+        {each.column: (_axis_values(each), _curves(each)) for each in result.explanation.effects},
+        label=label.get(result.task, "probability"),
     )
+
+
+def _curves(effect: Effect) -> object:
+    """A single curve needs no legend."""
+    return effect.curves if len(effect.curves) > 1 else next(iter(effect.curves.values()))
 
 
 def _axis_values(effect: Effect) -> Array:

@@ -15,6 +15,7 @@ NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
     "training rows": ("Not new rows", "caution"),
     "leak": ("Possible leak", "caution"),
     "twins": ("Twin rows", "caution"),
+    "time": ("Time limit", "caution"),
     "classes": ("Classes", "caution"),
 }
 

@@ -104,6 +104,7 @@ def coefficient_grids(result: Evaluation) -> list[Grid]:
             for name in shown
         ]
         changed = output if result.task == "regression" else f"the log odds of {output}"
+        dates = " (seconds, for a date)" * any(each.role == "date" for each in result.roles)
         cut = f" These are the {len(shown)} strongest of {len(sizes):,}." * (
             len(shown) < len(sizes)
         )
@@ -113,7 +114,7 @@ def coefficient_grids(result: Evaluation) -> list[Grid]:
                 ["input", *(BASELINE_LABELS[name] for name in equations)],
                 rows,
                 "l" + "r" * len(equations),
-                f"The change in {changed} for one unit of each input, in its own units.{cut}",
+                f"The change in {changed} for each input's own unit{dates}.{cut}",
             )
         )
     return grids
@@ -123,7 +124,7 @@ def _score(
     scores: Mapping[str, float], name: str, intervals: dict[str, tuple[float, float]] | None = None
 ) -> Cell:
     return (
-        Cell(figure(scores[name]), interval_text(intervals or {}, name))
+        Cell(figure(scores[name], name), interval_text(intervals or {}, name))
         if name in scores
         else Cell()
     )
