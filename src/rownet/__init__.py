@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from rownet.evaluation import permutation_importance as permutation_importance
     from rownet.loading import load as load
     from rownet.model import Model as Model
+    from rownet.tables.read import ReadOptions as ReadOptions
+    from rownet.tables.read import read_table as read_table
+    from rownet.tables.write import write_table as write_table
     from rownet.training.history import Epoch as Epoch
     from rownet.training.losses import Huber as Huber
     from rownet.training.losses import Quantile as Quantile
@@ -32,6 +35,9 @@ _HOMES = {
     "NetRegressor": "estimators",
     "load": "loading",
     "Model": "model",
+    "ReadOptions": "tables.read",
+    "read_table": "tables.read",
+    "write_table": "tables.write",
     "CorrelationFilter": "evaluation",
     "cross_validate": "evaluation",
     "effect_curves": "evaluation",
