@@ -10,6 +10,7 @@ from rownet.tables.table import Array
 N_WAVES = 8
 N_OCTAVES = 6
 N_MIXES = 4
+MIX_SPREAD = 0.1
 LEVEL_WIDTH = 8
 
 
@@ -63,5 +64,5 @@ def start_parameters(
         parameters["numbers.scale"] = np.ones(widths.numbers)
         parameters["numbers.frequency"] = frequency * 2**-octaves
         parameters["numbers.phase"] = rng.random(waves)
-        parameters["numbers.mix"] = rng.normal(0, 0.065, (widths.numbers, N_MIXES, N_WAVES))
+        parameters["numbers.mix"] = rng.normal(0, MIX_SPREAD, (widths.numbers, N_MIXES, N_WAVES))
     return {name: tensor.astype(np.float32) for name, tensor in parameters.items()}

@@ -12,6 +12,8 @@ from rownet.training.loop import Trained
 from rownet.training.trials import Roster, Trial, allot
 
 PRIOR_PICKS = 2
+REFIT_VOTES = 2
+"""A member that saw every row counts for this many that did not."""
 
 
 class Ensemble(NamedTuple):
@@ -56,12 +58,11 @@ def complete(trials: Sequence[Trial]) -> list[Trial]:
 
 def blend(trials: Sequence[Trial], weights: Array) -> Ensemble:
     """Each trial's weight is spread over its members."""
-    shared = [
-        (each, weight / len(trial.tried + trial.added))
-        for trial, weight in zip(trials, weights, strict=True)
-        for each in trial.tried + trial.added
-        if weight > 0
-    ]
+    shared: list[tuple[Trained, float]] = []
+    for trial, weight in zip(trials, weights, strict=True):
+        members = trial.tried + trial.added if weight else []
+        votes = [REFIT_VOTES if each.job.last_epoch else 1 for each in members]
+        shared += zip(members, weight * np.divide(votes, sum(votes)), strict=True)
     if not shared:
         raise KeyboardInterrupt  # before any member began
     shared.sort(key=lambda pair: pair[0].job.index)

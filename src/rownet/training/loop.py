@@ -19,7 +19,6 @@ from rownet.training.scoring import Scorer
 from rownet.training.watch import Watch
 
 SHUFFLING = 1
-CLEARLY_WORSE = 0.01
 IDLE = Stretch(np.empty((0, 0), np.intp), np.empty(0), 0)
 
 
@@ -148,7 +147,7 @@ class Run:
         stopped = self.watch.epoch_ended(Epoch(self.job.index, standing.epoch, scores, self._model))
         impatient = 0 < settings.patience <= standing.epoch - standing.best_epoch
         late = standing.epoch >= settings.overrun * (standing.best_epoch + 1)
-        overfitted = late and cost - standing.best_cost > CLEARLY_WORSE * abs(standing.best_cost)
+        overfitted = late and cost > standing.best_cost * (1 + settings.tolerance)
         last = standing.epoch == settings.max_epochs
         standing.finished = stopped or impatient or overfitted or last
 

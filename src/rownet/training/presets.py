@@ -40,6 +40,8 @@ def resolve(given: Mapping[str, Any], shape: Shape) -> Settings:
     preset = given.get("preset", "default")
     values = _plain(given) if preset == "plain" else _recipe(preset, given, shape)
     values = _shared(shape) | values | {**given, "given": frozenset(given)}
+    if values["optimizer"] != "muon":  # the variants' rates are Muon's
+        values["given"] |= {"learning_rate", "weight_decay"}
     for name in PER_LAYER:
         values[name] = _per_layer(name, values[name], len(values["hidden"]))
     values["n_jobs"] = joblib.effective_n_jobs(values["n_jobs"])
@@ -102,9 +104,11 @@ def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
 def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     constants = TEXTBOOK_OPTIMIZERS | recipe.OPTIMIZERS
     values = _optimizer(given.get("optimizer", "muon"), constants)
-    values |= recipe.recipe(preset, shape.n_rows)
-    if "patience" in given or "max_epochs" in given:  # the user has taken charge of stopping
-        values["overrun"] = math.inf
+    values |= recipe.recipe(preset, shape.task, shape.n_rows)
+    if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
+        values |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
+    if "loss" in given:
+        values["smoothing"] = 0.0
     return values
 
 

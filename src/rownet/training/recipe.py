@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from rownet.features.targets import Task
 from rownet.training.schedules import Linear
 
 Changes = dict[str, Any]
@@ -15,9 +16,9 @@ OPTIMIZERS = {
 }
 # No one setting suits all tables, so each of these is tried, and weighed on validation rows.
 VARIANTS: tuple[Changes, ...] = (
-    {"frequency": 3.0},
+    {"frequency": 2.0},
     {"frequency": 0.2},
-    {"frequency": 0.8, "dropout": (0.15,)},
+    {"frequency": 4.0, "dropout": (0.1,), "learning_rate": 0.05, "weight_decay": 0.05},
 )
 
 SMALL_TABLE = 3000
@@ -27,7 +28,7 @@ ROWS_SEEN_PER_ROOT = 3000
 MOST_EPOCHS = 150
 
 
-def recipe(preset: str, n_rows: int) -> Changes:
+def recipe(preset: str, task: Task, n_rows: int) -> Changes:
     width = 64 if n_rows < LARGE_TABLE else 128
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
     epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
@@ -50,6 +51,8 @@ def recipe(preset: str, n_rows: int) -> Changes:
         "time_limit": 120.0 if preset == "best" else math.inf,
         "frequency": 1.0,
         "overrun": 2.5,
+        "tolerance": 0.08 if task == "regression" else 0.03,
+        "smoothing": 0.05 if task in ("binary", "multilabel") else 0.0,
         "variants": VARIANTS[:n_variants],
         "trial_folds": n_folds,
     }

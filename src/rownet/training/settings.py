@@ -62,7 +62,11 @@ class Settings:
     frequency: float | None = None
     """The highest starting frequency of the number embeddings. None: no embeddings."""
     overrun: float = math.inf
-    """A run that has got worse stops after this multiple of its best epoch."""
+    """A run that is worse than `tolerance` allows stops after this multiple of its best epoch."""
+    tolerance: float = 0.0
+    """By what share a member's validation loss may exceed its best before an ensemble suffers."""
+    smoothing: float = 0.0
+    """How far yes-or-no targets are moved towards their mean in training."""
     variants: tuple[Mapping[str, Any], ...] = ({},)
     """Changes to these settings, each of which some members take."""
     trial_folds: int = 0

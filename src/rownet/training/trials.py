@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -35,8 +36,17 @@ class Trial:
 
     @property
     def chosen_epoch(self) -> int:
-        kept = [row["epoch"] for each in self.tried for row in each.history if row["best"]]
-        return round(math.exp(np.mean(np.log(kept or [1]))))
+        """Averaging cancels some of each member's overfitting, so this leans late."""
+        histories = [each.history for each in self.tried if each.history]
+        if not histories:
+            return 1
+        if not self.settings.tolerance:
+            kept = [row["epoch"] for history in histories for row in history if row["best"]]
+            return round(geometric_mean(kept))
+        curves = [[row["val_loss"] for row in history] for history in histories]
+        length = round(geometric_mean(map(len, curves)))
+        mean = np.mean([(curve + curve[-1:] * length)[:length] for curve in curves], axis=0)
+        return int(np.flatnonzero(mean <= mean.min() * (1 + self.settings.tolerance))[-1]) + 1
 
 
 @dataclass

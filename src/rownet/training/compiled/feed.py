@@ -25,7 +25,11 @@ class Feed:
     def __init__(
         self, dataset: Dataset, job: Job, means: TargetMeans | None, widths: Widths, n_weights: int
     ) -> None:
-        self.dataset, self.means = dataset, means
+        self.dataset, self.means, self.goals = dataset, means, dataset.goals
+        if smoothing := job.settings.smoothing:
+            # Without a floor, the order of very unlikely rows is left to chance.
+            prior = np.average(self.goals[job.train], 0, dataset.weights[job.train] + 1e-12)
+            self.goals = self.goals + smoothing * (prior.astype(np.float32) - self.goals)
         size = job.settings.batch_size
         if size == "full" or size > len(job.train):
             size = round_up(len(job.train), 64, steps_per_doubling=2)
@@ -65,7 +69,7 @@ class Feed:
         if self.means and n_steps:
             means = self.means.for_training(rows, source.keys.take(rows, axis=0))
             put(buffers.inputs.direct, means, start=source.direct.shape[1])
-        buffers.goals[:n_steps, :size] = self.dataset.goals.take(rows, axis=0)
+        buffers.goals[:n_steps, :size] = self.goals.take(rows, axis=0)
         buffers.weights[:n_steps, :size] = np.where(padded, -1, self.dataset.weights[rows])
         buffers.rates[:n_steps] = stretch.rates
         return buffers, np.array([stretch.first_step, n_steps], np.int32)
