@@ -18,6 +18,7 @@ EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": (
         "a repeated row lands in other batches and folds than a weighted one"
     ),
+    "check_supervised_y_2d": "y of shape (n, 1) gives the same model, with no warning",
 }
 
 

@@ -11,7 +11,7 @@ from rownet.atomic import PathLike
 from rownet.features.targets import Targets
 from rownet.model import Model
 from rownet.tables.frames import as_table
-from rownet.tables.table import Array, Table
+from rownet.tables.table import Array
 from rownet.training.fitting import Examples, fit
 from rownet.training.history import History
 from rownet.training.learner import Backend
@@ -72,13 +72,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_
 
-    def _table(self, X: Any) -> Table:
-        """scikit-learn expects the estimator's own name in the refusal of a wrong width."""
-        return self._fitted().encoder.schema.align(X, owner=type(self).__name__)
-
     def predict(self, X: Any) -> Array:
         """One label or value for each row: [rows], or [rows, targets]."""
-        return self._fitted().predict(self._table(X))
+        return self._fitted().predict(X)
 
     def summary(self) -> str:
         """The layers, their shapes and their parameter counts."""
@@ -107,7 +103,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """[rows, classes] in the order of `classes_`, or [rows, labels]."""
-        return self._fitted().predict_proba(self._table(X))
+        return self._fitted().predict_proba(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,7 +114,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
         """Lower and upper bounds that should hold the share `coverage` of true values."""
-        return self._fitted().predict_interval(self._table(X), coverage)
+        return self._fitted().predict_interval(X, coverage)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
