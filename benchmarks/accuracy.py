@@ -76,7 +76,9 @@ def main() -> None:
     parser.add_argument("--time-limit", type=float, default=120, help="for best")
     parser.add_argument("--several-targets", action="store_true", help="those tables instead")
     parser.add_argument("--plot", type=Path, default=Path("error-against-time.png"))
-    parser.add_argument("--results", type=Path, help="a JSON file to keep results in and resume from")
+    parser.add_argument(
+        "--results", type=Path, help="a JSON file to keep results in and resume from"
+    )
     args = parser.parse_args()
     results = json.loads(args.results.read_text()) if args.results and args.results.exists() else {}
     headings = [f"{preset} {what}" for preset in args.presets for what in ("error", "time")]

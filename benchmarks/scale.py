@@ -19,6 +19,7 @@ from sklearn.metrics import root_mean_squared_error
 
 TEST_ROWS = 50_000
 NOISE = 0.5
+MODELS = ("rownet", "rownet-cuda", "CatBoost")
 
 
 def generated(n_rows: int, n_columns: int, n_levels: int, seed: int):
@@ -52,7 +53,7 @@ def measure(name: str, shape: tuple[int, int, int], n_cores: int) -> str:
     else:
         import rownet.training.compiled
 
-        model = rownet.NetRegressor()
+        model = rownet.NetRegressor(device="cuda" if name == "rownet-cuda" else "cpu")
     began = time.perf_counter()
     model.fit(X, y)
     seconds = time.perf_counter() - began
@@ -66,7 +67,7 @@ def measure(name: str, shape: tuple[int, int, int], n_cores: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="+", type=lambda text: tuple(map(int, text.split(","))))
-    parser.add_argument("--models", nargs="+", default=["rownet"], choices=["rownet", "CatBoost"])
+    parser.add_argument("--models", nargs="+", default=["rownet"], choices=MODELS)
     parser.add_argument("--cores", type=int, nargs="+", default=[2])
     args = parser.parse_args()
     print("| rows | columns | levels | model | cores | RMSE | seconds | peak GB |")

@@ -12,6 +12,7 @@ from rownet.errors import RownetError, did_you_mean
 from rownet.evaluation.metrics import metric_names
 from rownet.features.targets import Targets
 from rownet.training.checks import checked
+from rownet.training.recipe import SEARCH_SECONDS
 
 Baselines = Literal["auto", "full", "linear", "constant"]
 OnStage = Callable[[str], object]
@@ -70,7 +71,9 @@ def seed_of(estimator: Any) -> int:
 
 def deadline_of(estimator: Any) -> float | None:
     """The estimator's time limit, begun now. By the wall clock, which other machines share."""
-    limit = checked({"time_limit": estimator.time_limit}).get("time_limit")
+    searches = getattr(estimator, "preset", None) == "best"
+    given = checked({"time_limit": estimator.time_limit})
+    limit = given.get("time_limit", SEARCH_SECONDS if searches else None)
     return None if limit is None else time.time() + limit
 
 

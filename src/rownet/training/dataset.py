@@ -37,10 +37,6 @@ class Dataset:
     def own_validation(self) -> Array:
         return np.arange(len(self.splitter.strata), len(self.goals))
 
-    def __sizeof__(self) -> int:
-        """Dask sends a large argument to its workers once, and judges size by this."""
-        return sum(part.nbytes for part in (*self.inputs, self.goals, self.weights))
-
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:

@@ -20,12 +20,18 @@ VARIANTS: tuple[Changes, ...] = (
     {"frequency": 0.2},
     {"frequency": 4.0, "dropout": (0.1,), "learning_rate": 0.05, "weight_decay": 0.05},
 )
+CAUTIOUS_VARIANTS: tuple[Changes, ...] = (
+    {"frequency": 1.0},
+    {"frequency": 0.4, "dropout": (0.25,), "learning_rate": 0.025},
+    {"frequency": 2.0, "dropout": (0.15,), "learning_rate": 0.03},
+)
 
 SMALL_TABLE = 3000
 LARGE_TABLE = 50_000
 ROWS_SEEN_PER_ROOT = 3000
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 MOST_EPOCHS = 150
+SEARCH_SECONDS = 120.0
 
 
 def recipe(preset: str, task: Task, n_rows: int) -> Changes:
@@ -33,6 +39,8 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
     epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
     small, large = n_rows < SMALL_TABLE, n_rows >= LARGE_TABLE
+    # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
+    cautious = small and task in ("binary", "multilabel")
     n_variants, n_folds, n_refits = {
         "fast": (2, 2 if small else 1, 2),
         "default": (3, 4 if small else 1 if large else 2, 8 if small else 3 if large else 6),
@@ -40,7 +48,7 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
     }[preset]
     return {
         "hidden": (width,) * 3,
-        "activation": ("silu",),
+        "activation": ("relu",),
         "dropout": (0.0,),
         "n_members": 96 if preset == "best" else n_variants * n_folds + n_refits,
         "scaling": "robust",
@@ -48,11 +56,12 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
         "batch_size": batch_size,
         "max_epochs": epochs,
         "validation_fraction": 1 / 8,
-        "time_limit": 120.0 if preset == "best" else math.inf,
+        "time_limit": SEARCH_SECONDS if preset == "best" else math.inf,
         "frequency": 1.0,
         "overrun": 2.5,
-        "tolerance": 0.08 if task == "regression" else 0.03,
+        "tolerance": 0.08 if task == "regression" else 0.005 if cautious else 0.03,
+        "softened": not cautious,
         "smoothing": 0.05 if task in ("binary", "multilabel") else 0.0,
-        "variants": VARIANTS[:n_variants],
+        "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
         "trial_folds": n_folds,
     }

@@ -77,7 +77,8 @@ class Scorer:
             self.dataset.goals[self.rows["val"]],
             self.dataset.weights[self.rows["val"]],
         )
-        factors = SOFTENINGS if self.job.settings.calibrated else (1,)
+        settings = self.job.settings
+        factors = SOFTENINGS if settings.calibrated and settings.softened else (1,)
         losses = (self.learner.row_losses(outputs * factor, goals) for factor in factors)
         return min(weighted_mean(each, weights) for each in losses)
 

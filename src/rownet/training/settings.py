@@ -65,6 +65,8 @@ class Settings:
     """A run that is worse than `tolerance` allows stops after this multiple of its best epoch."""
     tolerance: float = 0.0
     """By what share a member's validation loss may exceed its best before an ensemble suffers."""
+    softened: bool = False
+    """Whether the validation loss is taken at the best of a few temperatures."""
     smoothing: float = 0.0
     """How far yes-or-no targets are moved towards their mean in training."""
     variants: tuple[Mapping[str, Any], ...] = ({},)

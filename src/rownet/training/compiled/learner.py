@@ -20,6 +20,7 @@ from rownet.training.compiled.padding import Padding
 from rownet.training.compiled.programs import MOST_PROGRAMS, program
 from rownet.training.compiled.step import Blueprint, Knobs, State, row_losses
 from rownet.training.dataset import Dataset
+from rownet.training.informed_start import inform
 from rownet.training.learner import Job, Stretch, Tensors
 from rownet.training.losses import Loss
 from rownet.training.settings import Settings
@@ -45,7 +46,7 @@ class CompiledLearner:
         )
         tensors = start_parameters(architecture, widths, rng, settings.frequency)
         if not settings.textbook:
-            tensors["output.bias"] = _prior_outputs(dataset, job.train)
+            inform(tensors, dataset, job.train, means)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0])
         self.blueprint = Blueprint(
             replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
@@ -138,14 +139,3 @@ def _first_state(blueprint: Blueprint, tensors: Tensors) -> State:
 def _memory_shapes(optimizer: str, textbook: bool, shapes: tuple[tuple[str, Any], ...]) -> Any:
     parameters = {name: np.empty(shape, np.float32) for name, shape in shapes}
     return jax.eval_shape(partial(first_memory, optimizer, textbook), parameters)
-
-
-def _prior_outputs(dataset: Dataset, rows: Array) -> Array:
-    """The outputs of a model that knows only how common each class is."""
-    goals, weights = dataset.goals[rows], dataset.weights[rows]
-    if dataset.head.task == "regression":
-        return np.zeros(goals.shape[1], np.float32)
-    if goals.ndim == 1:
-        counts = np.bincount(goals, weights, dataset.targets.n_outputs) + 0.5
-        return np.asarray(np.log(counts / counts.mean()), np.float32)
-    return np.asarray(np.log((weights @ goals + 0.5) / (weights @ (1 - goals) + 0.5)), np.float32)

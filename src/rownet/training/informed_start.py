@@ -1,0 +1,83 @@
+"""Start the recipe's networks from what one glance at the training rows shows."""
+
+import numpy as np
+
+from rownet.tables.table import Array
+from rownet.training.dataset import Dataset
+from rownet.training.target_means import TargetMeans
+
+MOST_CELLS = 1_000_000
+MOST_OUTPUTS = 32
+N_BINS = 6
+CHANCE = 0.7
+"""Noise explains 1 for each degree of freedom, on average. Most of that is taken off."""
+SMALLEST_SCALE = 0.2
+"""An input that shows nothing alone may still matter with others, so it is only turned down."""
+
+
+def inform(
+    tensors: dict[str, Array], dataset: Dataset, rows: Array, means: TargetMeans | None
+) -> None:
+    """Start at the constant model, with each input as loud as its own link to the target."""
+    tensors["output.bias"] = _prior_outputs(dataset, rows)
+    width = len(tensors.get("numbers.scale", ())) + len(tensors.get("direct.scale", ()))
+    rows = rows[:: 1 + len(rows) // max(2000, MOST_CELLS // max(width, 1))]
+    inputs, targets = dataset.inputs.take(rows), _standardised(_targets(dataset, rows))
+    direct = (
+        np.hstack([inputs.direct, means.for_training(rows, inputs.keys)])
+        if means
+        else inputs.direct
+    )
+    explained = np.concatenate([_by_bins(inputs.numbers, targets), _by_line(direct, targets)])
+    strength = np.sqrt(np.maximum(explained, 0))
+    scales = SMALLEST_SCALE + (1 - SMALLEST_SCALE) * strength / (strength.max(initial=0) + 1e-9)
+    of_numbers, of_direct = np.split(scales.astype(np.float32), [inputs.numbers.shape[1]])
+    if len(of_direct):
+        tensors["direct.scale"] *= of_direct
+    if len(of_numbers):
+        tensors["numbers.scale"] *= of_numbers
+        tensors["numbers.frequency"] /= of_numbers[:, None]
+        tensors["numbers.mix"] *= of_numbers[:, None, None]
+
+
+def _prior_outputs(dataset: Dataset, rows: Array) -> Array:
+    """The outputs of a model that knows only how common each class is."""
+    goals, weights = dataset.goals[rows], dataset.weights[rows]
+    if dataset.head.task == "regression":
+        return np.zeros(goals.shape[1], np.float32)
+    if goals.ndim == 1:
+        counts = np.bincount(goals, weights, dataset.targets.n_outputs) + 0.5
+        return np.asarray(np.log(counts / counts.mean()), np.float32)
+    return np.asarray(np.log((weights @ goals + 0.5) / (weights @ (1 - goals) + 0.5)), np.float32)
+
+
+def _targets(dataset: Dataset, rows: Array) -> Array:
+    goals = dataset.goals[rows]
+    if goals.ndim == 2:
+        return goals[:, :MOST_OUTPUTS]
+    return np.asarray(
+        goals[:, None] == np.argsort(-np.bincount(goals), kind="stable")[:MOST_OUTPUTS]
+    )
+
+
+def _standardised(values: Array) -> Array:
+    centred = np.nan_to_num(values - values.mean(axis=0, dtype=np.float64))
+    return np.asarray(centred / (centred.std(axis=0) + 1e-12), np.float32)
+
+
+def _by_line(columns: Array, targets: Array) -> Array:
+    """The sum of squares that a line in each column explains, less what chance would."""
+    return np.asarray(
+        ((_standardised(columns).T @ targets) ** 2).mean(axis=1) / len(targets) - CHANCE
+    )
+
+
+def _by_bins(numbers: Array, targets: Array) -> Array:
+    """The same for a few steps. Encoded numbers lie about evenly between -1.5 and 1.5."""
+    bins = np.clip(np.floor((numbers + 1.5) * N_BINS / 3), 0, N_BINS - 1)
+    explained = np.full(numbers.shape[1], CHANCE)
+    for inside in (bins == each for each in range(N_BINS)):
+        counts = inside.sum(axis=0)
+        squares = ((inside.T.astype(np.float32) @ targets) ** 2).mean(axis=1)
+        explained += squares / np.maximum(counts, 1) - CHANCE * (counts > 0)
+    return explained

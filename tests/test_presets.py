@@ -1,0 +1,152 @@
+"""What the fast, default and best presets promise, on generated tables with known answers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, r2_score, recall_score, roc_auc_score
+
+from rownet import NetClassifier, NetRegressor, RownetError
+from rownet.training import ensemble, trials
+from rownet.training.compiled import learner
+from rownet.training.presets import Shape, resolve
+
+
+def numbers(n_rows, seed):
+    return np.random.default_rng(seed).normal(size=(n_rows, 5))
+
+
+def noisy_classes(n_rows, seed):
+    """One row in seven is positive. Also returns the true probabilities."""
+    X = numbers(n_rows, seed)
+    chances = 1 / (1 + np.exp(2.4 - 1.2 * X[:, 0] - X[:, 1] * X[:, 2]))
+    return X, np.random.default_rng(seed + 100).random(n_rows) < chances, chances
+
+
+def test_default_learns_waves_and_products_for_several_targets():
+    def truth(X):
+        return np.column_stack([np.sin(4 * X[:, 0]), 1000 + 100 * X[:, 1] * X[:, 2]])
+
+    X, new = numbers(2000, 0), numbers(2000, 1)
+    predicted = NetRegressor().fit(X, truth(X)).predict(new)
+    assert (r2_score(truth(new), predicted, multioutput="raw_values") > 0.93).all()
+
+
+def test_several_labels():
+    def truth(X):
+        return np.column_stack([X[:, 0] > 0, X[:, 1] * X[:, 2] > 0, X[:, 3] > 1]).astype(int)
+
+    X, new = numbers(2000, 0), numbers(2000, 1)
+    model = NetClassifier(preset="fast").fit(X, truth(X))
+    assert model.predict_proba(new).shape == (2000, 3)
+    assert ((model.predict(new) == truth(new)).mean(axis=0) > 0.93).all()
+
+
+def test_probabilities_are_calibrated():
+    (X, y, _), (new, outcomes, chances) = noisy_classes(2500, 0), noisy_classes(20_000, 1)
+    claimed = NetClassifier().fit(X, y).predict_proba(new)[:, 1]
+    assert np.abs(claimed - chances).mean() < 0.04
+    for rows in np.array_split(np.argsort(claimed), 5):
+        assert claimed[rows].mean() == pytest.approx(outcomes[rows].mean(), abs=0.04)
+
+
+def test_calibration_keeps_class_weights():
+    (X, y, _), (new, outcomes, _) = noisy_classes(2500, 0), noisy_classes(20_000, 1)
+    predicted = NetClassifier(preset="fast", class_weight="balanced").fit(X, y).predict(new)
+    recalls = recall_score(outcomes, predicted, average=None)
+    assert recalls.min() > 0.65  # unweighted, a third of the positives are found
+
+
+def test_sample_weights_shift_the_answer_and_zero_removes_a_row():
+    X = numbers(2000, 0)
+    y, weights = np.tile([0.0, 10.0, 0.0, 1e6], 500), np.tile([1.0, 6.0, 1.0, 0.0], 500)
+    predicted = NetRegressor(preset="fast").fit(X, y, weights).predict(numbers(500, 1))
+    assert predicted.mean() == pytest.approx(7.5, abs=0.5)
+
+
+def test_a_threshold_is_chosen_for_its_metric():
+    (X, y, _), (new, outcomes, _) = noisy_classes(2500, 0), noisy_classes(20_000, 1)
+    model = NetClassifier(preset="fast", threshold="f1").fit(X, y)
+    at_a_half = f1_score(outcomes, model.predict_proba(new)[:, 1] > 0.5)
+    assert model.model_.threshold < 0.45
+    assert f1_score(outcomes, model.predict(new)) > at_a_half + 0.02
+
+
+def test_target_means_do_not_leak():
+    """Levels of two or three rows, and random labels: a leak would show as false confidence."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": [f"c{n}" for n in rng.integers(0, 800, 2000)]})
+    model = NetClassifier(preset="fast").fit(X, rng.random(2000) < 0.5)
+    assert min(model.history_["val_loss"]) > 0.67
+    assert model.predict_proba(X)[:, 1].std() < 0.1
+
+
+def test_large_categories_are_learned():
+    rng = np.random.default_rng(0)
+    codes, effects = rng.integers(0, 300, 4000), rng.normal(0, 2, 300)
+    X, y = (
+        pd.DataFrame({"code": [f"c{n}" for n in codes]}),
+        effects[codes] > rng.logistic(size=4000),
+    )
+    model = NetClassifier(preset="fast").fit(X[:2000], y[:2000])
+    assert roc_auc_score(y[2000:], model.predict_proba(X[2000:])[:, 1]) > 0.77
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    seen, start = [], learner.CompiledLearner.__init__
+
+    def record(self, dataset, job):
+        seen.append(job)
+        start(self, dataset, job)
+
+    monkeypatch.setattr(learner.CompiledLearner, "__init__", record)
+    return seen
+
+
+def test_variants_share_folds_and_the_others_refit_on_every_row(jobs, toy):
+    model = NetRegressor(n_jobs=1).fit(toy.X, toy.regression)
+    settings = model.settings_
+    n_tried = len(settings.variants) * settings.trial_folds
+    assert len(jobs) == model.model_.n_members == settings.n_members > n_tried
+    assert len({job.validation.tobytes() for job in jobs[:n_tried]}) == settings.trial_folds
+    assert all(not np.intersect1d(job.train, job.validation).size for job in jobs)
+    assert all(len(job.train) == len(toy.X) and job.last_epoch for job in jobs[n_tried:])
+    assert set(model.history_["member"]) == set(range(n_tried))
+    assert model.model_.shares.sum() == pytest.approx(1)
+
+
+def test_no_variant_overrides_what_the_user_set(jobs, toy):
+    NetRegressor(preset="fast", dropout=0.2, learning_rate=0.01).fit(toy.X, toy.regression)
+    assert {(job.settings.dropout, job.settings.learning_rate) for job in jobs} == {
+        ((0.2, 0.2, 0.2), 0.01)
+    }
+
+
+def test_members_go_to_trials_in_proportion():
+    first, second, third = (trials.Trial({}, None) for _ in range(3))
+    allotted = ensemble.allot([first, second, third], np.array([0.7, 0.3, 0.0]), 10)
+    assert [allotted.count(each) for each in (first, second, third)] == [7, 3, 0]
+
+
+def test_best_searches_only_what_was_left_unset(jobs, toy):
+    fixed = {"hidden": (8,), "activation": "relu", "dropout": 0.0, "max_epochs": 20}
+    model = NetRegressor(preset="best", time_limit=6, **fixed).fit(toy.X, toy.regression)
+    searched = model.model_.about["trials"]
+    assert sum(each["share"] for each in searched) == pytest.approx(1)
+    assert not any(each["settings"].keys() & fixed for each in searched)
+    assert {job.settings.hidden for job in jobs} == {(8,)}
+    assert model.score(toy.X, toy.regression) > 0.4
+
+
+def test_best_needs_a_finite_time_limit(toy):
+    with pytest.raises(RownetError, match="time_limit"):
+        NetRegressor(preset="best", time_limit=np.inf).fit(toy.X, toy.regression)
+
+
+def test_budgets_grow_with_the_table_but_no_faster():
+    def rows_seen(n_rows):
+        settings = resolve({}, Shape("regression", n_rows))
+        return n_rows * settings.max_epochs
+
+    for n_rows in (100, 1000, 10_000, 100_000, 1_000_000):
+        assert 2 < rows_seen(10 * n_rows) / rows_seen(n_rows) <= 10
