@@ -60,6 +60,13 @@ def test_learning_curves_show_each_member_its_best_epoch_and_the_rate(form):
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
 
 
+@pytest.mark.parametrize(("kept", "label"), [(2, "best epoch (2)"), (3, "last epoch (3)")])
+def test_learning_curves_do_not_call_the_last_epoch_the_best(kept, label):
+    epochs = np.array([1, 2, 3])
+    run = {"epoch": epochs, "val_loss": [3.0, 1.0, 2.0], "best": epochs == kept}
+    assert legend_of(draw(plot.learning_curves, run)) == ["validation", label]
+
+
 def test_learning_curves_compare_runs_without_validation_or_a_changing_rate():
     run = {"epoch": [1, 2], "train_mae": [2, 1], "learning_rate": [0.1, 0.1]}
     ax = draw(plot.learning_curves, {"sgd": run, "adam": run}, "mae")

@@ -124,7 +124,9 @@ def _mark_best(ax: Axes, members: list[History], column: str) -> dict[str, Artis
     if not best:
         return {}
     (marks,) = ax.plot(*zip(*best, strict=True), color="white", zorder=4, **BEST)
-    return {f"best epoch ({best[0][0]:,})" if len(best) == 1 else "best epochs": marks}
+    # With restore_best=False the kept epoch is the last, however much worse it has become.
+    which = "last" if all(each["best"][-1] for each in members if "best" in each) else "best"
+    return {f"{which} epoch ({best[0][0]:,})" if len(best) == 1 else f"{which} epochs": marks}
 
 
 def _rate_axis(ax: Axes, members: list[History]) -> Artist:
