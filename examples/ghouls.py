@@ -29,7 +29,7 @@ OPTIMIZERS = {
     "SGD with momentum": {"optimizer": "sgd", "momentum": 0.9},
     "Adagrad": {},
     "Adam": {"optimizer": "adam"},
-    "Adadelta": {"optimizer": "adadelta", "learning_rate": 1.0},
+    "Adadelta": {"optimizer": "adadelta", "learning_rate": 0.1},
 }
 
 run = start(__doc__)
@@ -70,10 +70,10 @@ if run.seeds:
     plot.learning_curves(curves, path=run.out / "ghouls-optimisers.png")
 
     train, held_out = split(0)
-    for epochs in [10, 500, 10_000]:
-        network = NetClassifier(**RECIPE | {"max_epochs": epochs}, validation_fraction=0)
+    for name, epochs in [("Adagrad", 10), ("Adagrad", 500), ("Adagrad", 10_000), ("Adam", 2000)]:
+        network = NetClassifier(**RECIPE | OPTIMIZERS[name] | {"max_epochs": epochs})
         verdict = rownet.fit_and_score(network, *train, test=held_out, baselines="linear").verdict
-        print(f"\nAfter {epochs:,} epochs: {verdict.kind}. {verdict.text} {verdict.advice}")
+        print(f"\n{name}, {epochs:,} epochs: {verdict.kind}. {verdict.text} {verdict.advice}")
 
     unknown = rownet.read_table(run.data / "ghouls-test.csv")
     predictions = unknown.select("id").with_columns(type=runs[0.001][0].predict(unknown))

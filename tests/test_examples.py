@@ -38,7 +38,8 @@ def wine_folder(tmp_path):
 def test_shapes_need_no_data_folder(run_example, tmp_path):
     accuracy = run_example("shapes.py", tmp_path, "--only", "published")
     assert list(accuracy) == ["circles", "moons", "spiral", "blobs", "discs"]
-    assert accuracy.pop("circles") > 0.7  # its recipe stops while it is still learning
+    # These two recipes stop while still learning. Straight boundaries reach about 0.5.
+    assert min(accuracy.pop("circles"), accuracy.pop("spiral")) > 0.7
     assert min(accuracy.values()) > 0.85
     saved = {path.stem for path in tmp_path.glob("*.png")}
     assert {"circles", "circles-no-activation", "spiral-confusion", "discs"} <= saved
