@@ -75,7 +75,8 @@ def judge(
     reached = figure(baselines[rival].values[metric], metric)
     outdone = f"{facts}, where {BASELINE_LABELS[rival]} reaches {reached}."
 
-    if gap and not settings["restore_best"] and rose * on_held > CLEAR_MARGIN:
+    harm = 0.0 if settings["restore_best"] else rose * on_held
+    if harm > (CLEAR_MARGIN if gap else 2 * CLEAR_MARGIN):
         text = f"{facts}, and training went on past its best epoch."
         return Verdict("overfitted", text, _against_overfitting(settings))
     if behind and on_train > rivals[rival]:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rownet.tables.table import Array
-from rownet.training.calibration import OutOfFold, inverse_temperature
+from rownet.training.calibration import OutOfFold, tempering
 from rownet.training.dataset import Dataset
 from rownet.training.losses import CrossEntropy, Loss, Squared
 from rownet.training.scoring import weighted_mean
 from rownet.training.settings import Settings
 
 N_PICKS = 20
-MOST_CELLS = 250_000
 
 
 def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
@@ -26,15 +25,10 @@ def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOf
     return OutOfFold(distinct, np.stack(means, axis=1).astype(np.float32))
 
 
-def thinned(held: OutOfFold) -> OutOfFold:
-    """Enough rows to compare trials on."""
-    step = 1 + held.outputs.size // MOST_CELLS
-    return OutOfFold(held.rows[::step], held.outputs[::step])
-
-
 def tempered(dataset: Dataset, settings: Settings, held: OutOfFold) -> Array:
     """The outputs as calibration would leave them."""
-    return held.outputs * (inverse_temperature(dataset, held) if settings.calibrated else 1)
+    factor, shift = tempering(dataset, held) if settings.calibrated else (1.0, 0.0)
+    return np.asarray(held.outputs * factor + shift, np.float32)
 
 
 def cost_on(dataset: Dataset, settings: Settings, rows: Array) -> Callable[[Array], float]:

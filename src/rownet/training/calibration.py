@@ -4,31 +4,39 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 
 from rownet.model.head import Head
 from rownet.tables.table import Array
 from rownet.training.dataset import Dataset
 from rownet.training.losses import CrossEntropy
 from rownet.training.metrics import metric_of
-from rownet.training.scoring import weighted_mean
 from rownet.training.settings import Settings
 
 N_COVERAGES = 201
 N_THRESHOLDS = 100
-MOST_ROWS = 100_000
-TEMPERATURE_PRIOR = 2.0
-"""Holds the temperature near 1 where a few rows, all right or all wrong, would send it away."""
+MOST_CELLS = 1_000_000
+PRIOR = 2.0
+"""Holds calibration near no change where a few rows, all right or all wrong, would send it away."""
 
 
 class OutOfFold(NamedTuple):
     rows: Array
     outputs: Array
 
+    def thinned(self, most_cells: int) -> "OutOfFold":
+        """The same sample whenever the rows are the same."""
+        if self.outputs.size <= most_cells:
+            return self
+        n_rows = max(1000, most_cells // self.outputs.shape[1])
+        kept = np.random.default_rng(0).permutation(len(self.rows))[:n_rows]
+        return OutOfFold(self.rows[kept], self.outputs[kept])
+
 
 def calibrated_head(dataset: Dataset, settings: Settings, held: OutOfFold) -> Head:
     head = dataset.head
-    held = OutOfFold(*(each[:: 1 + len(each) // MOST_ROWS] for each in held))
+    held = held.thinned(MOST_CELLS)
     if head.task == "regression" and not settings.textbook:
         head = replace(head, bounds=_bounds(dataset))
     if not len(held.rows):
@@ -36,21 +44,34 @@ def calibrated_head(dataset: Dataset, settings: Settings, held: OutOfFold) -> He
     if head.task == "regression":
         return replace(head, error_quantiles=_error_quantiles(dataset, head, held))
     if settings.calibrated:
-        head = replace(head, scale=head.scale * inverse_temperature(dataset, held))
+        factor, shift = tempering(dataset, held)
+        head = replace(head, scale=head.scale * factor, offset=head.offset + shift)
     if isinstance(settings.threshold, str):
         head = replace(head, threshold=_best_threshold(dataset, head, held, settings.threshold))
     return head
 
 
-def inverse_temperature(dataset: Dataset, held: OutOfFold) -> float:
-    """One factor on the logits, fitted under the class weights, so that it cannot undo them."""
-    goals, weights = dataset.goals[held.rows], dataset.weights[held.rows]
+def tempering(dataset: Dataset, held: OutOfFold) -> tuple[float, Array]:
+    """One factor on the logits and, for yes-or-no targets, a shift for each (Platt, 1999).
 
-    def cost(log_factor: float) -> float:
-        losses = CrossEntropy().rows(np, held.outputs * np.float32(np.exp(log_factor)), goals)
-        return weighted_mean(losses, weights) + TEMPERATURE_PRIOR * log_factor**2 / len(goals)
+    Both are fitted under the class weights, so that they cannot undo them.
+    """
+    goals, logits = dataset.goals[held.rows], held.outputs.astype(np.float64)
+    weights, shifted = dataset.weights[held.rows], goals.ndim == 2
+    truth = goals if shifted else goals[:, None] == np.arange(logits.shape[1])
+    n_averaged = logits.shape[1] if shifted else 1
 
-    return float(np.exp(minimize_scalar(cost, bounds=(-3, 1.5), options={"xatol": 0.01}).x))
+    def cost(point: Array) -> tuple[float, Array]:
+        scaled = logits * np.exp(point[0])
+        z = scaled + point[1:]
+        total = n_averaged * (weights @ CrossEntropy().rows(np, z, goals))
+        slopes = ((expit(z) if shifted else softmax(z, axis=1)) - truth) * weights[:, None]
+        gradient = np.append(np.sum(slopes * scaled), slopes.sum(axis=0) * shifted)
+        return total + PRIOR * point @ point, gradient + 2 * PRIOR * point
+
+    start = np.zeros(1 + logits.shape[1])
+    found = minimize(cost, start, jac=True, bounds=[(-4, 4)] * len(start), tol=1e-5).x
+    return float(np.exp(found[0])), found[1:]
 
 
 def _bounds(dataset: Dataset) -> Array:

@@ -11,7 +11,7 @@ MOST_OUTPUTS = 32
 N_BINS = 6
 CHANCE = 0.7
 """Noise explains 1 for each degree of freedom, on average. Most of that is taken off."""
-SMALLEST_SCALE = 0.2
+SMALLEST_SCALE = 0.25
 """An input that shows nothing alone may still matter with others, so it is only turned down."""
 
 

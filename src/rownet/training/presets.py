@@ -44,7 +44,8 @@ def resolve(given: Mapping[str, Any], shape: Shape) -> Settings:
         values["given"] |= {"learning_rate", "weight_decay"}
     for name in PER_LAYER:
         values[name] = _per_layer(name, values[name], len(values["hidden"]))
-    values["n_jobs"] = joblib.effective_n_jobs(values["n_jobs"])
+    if values["n_jobs"] < 0:
+        values["n_jobs"] = max(1, joblib.cpu_count() + 1 + values["n_jobs"])
     if not values["validation_fraction"] and not shape.has_own_validation:
         values |= _without_validation(given)
     settings = Settings(**values)

@@ -48,7 +48,7 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
     }[preset]
     return {
         "hidden": (width,) * 3,
-        "activation": ("relu",),
+        "activation": ("silu",),
         "dropout": (0.0,),
         "n_members": 96 if preset == "best" else n_variants * n_folds + n_refits,
         "scaling": "robust",
@@ -58,10 +58,10 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
         "validation_fraction": 1 / 8,
         "time_limit": SEARCH_SECONDS if preset == "best" else math.inf,
         "frequency": 1.0,
-        "overrun": 2.5,
-        "tolerance": 0.08 if task == "regression" else 0.005 if cautious else 0.03,
+        "overrun": 4.0 if task == "regression" else 2.5,
+        "tolerance": 0.15 if task == "regression" else 0.005 if cautious else 0.03,
         "softened": not cautious,
-        "smoothing": 0.05 if task in ("binary", "multilabel") else 0.0,
+        "smoothing": 0.1 if task in ("binary", "multilabel") else 0.0,
         "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
         "trial_folds": n_folds,
     }

@@ -10,7 +10,7 @@ import numpy as np
 
 from rownet.model import Member
 from rownet.tables.table import Array
-from rownet.training.blending import pooled, thinned
+from rownet.training.blending import pooled
 from rownet.training.calibration import OutOfFold
 from rownet.training.crew import Crew
 from rownet.training.folds import Folds
@@ -19,6 +19,8 @@ from rownet.training.loop import Trained
 from rownet.training.recipe import Changes
 from rownet.training.schedules import Plateau
 from rownet.training.settings import Settings
+
+CELLS_TO_COMPARE = 100_000
 
 
 @dataclass(eq=False)
@@ -32,7 +34,7 @@ class Trial:
     @cached_property
     def held(self) -> OutOfFold:
         parts = [OutOfFold(each.job.validation, each.outputs) for each in self.tried]
-        return thinned(pooled(parts, np.ones(len(parts))))
+        return pooled(parts, np.ones(len(parts))).thinned(CELLS_TO_COMPARE)
 
     @property
     def chosen_epoch(self) -> int:
