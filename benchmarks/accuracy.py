@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import geometric_mean
 
-os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC"), "1")
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 from peers import CatBoost
 from suite import REGRESSIONS, Case, suite

@@ -75,6 +75,7 @@ def timed(clock, fit) -> float:
 
 
 def main() -> None:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     clock = time.process_time if parser.parse_args().cpu_time else time.perf_counter

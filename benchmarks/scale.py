@@ -11,7 +11,7 @@ import os
 import resource
 import time
 
-os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "PJRT_NPROC"), "1")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd

@@ -10,7 +10,6 @@ CACHE_BYTES = 256 * 2**20
 
 def configure_jax() -> None:
     """Call it before JAX is imported. Whatever the user has set stands."""
-    os.environ.setdefault("PJRT_NPROC", "1")  # members, not single steps, share the cores
     folder = user_cache_path("rownet", appauthor=False) / "compiled"
     with suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)  # private, since it holds machine code

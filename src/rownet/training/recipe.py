@@ -28,6 +28,12 @@ CAUTIOUS_VARIANTS: tuple[Changes, ...] = (
 
 SMALL_TABLE = 3000
 LARGE_TABLE = 50_000
+# Variants, folds for each, and further members: for a small, a middling and a large table.
+CREWS = {
+    "fast": ((2, 2, 2), (2, 1, 2), (2, 1, 0)),
+    "default": ((3, 4, 8), (3, 2, 6), (2, 1, 4)),
+    "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
+}
 ROWS_SEEN_PER_ROOT = 3000
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 MOST_EPOCHS = 150
@@ -38,19 +44,14 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
     width = 64 if n_rows < LARGE_TABLE else 128
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
     epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
-    small, large = n_rows < SMALL_TABLE, n_rows >= LARGE_TABLE
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
-    cautious = small and task in ("binary", "multilabel")
-    n_variants, n_folds, n_refits = {
-        "fast": (2, 2 if small else 1, 2),
-        "default": (3, 4 if small else 1 if large else 2, 8 if small else 3 if large else 6),
-        "best": (3, 8 if small else 1 if large else 2, 24),
-    }[preset]
+    cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
+    n_variants, n_folds, n_refits = CREWS[preset][(n_rows >= SMALL_TABLE) + (n_rows >= LARGE_TABLE)]
     return {
         "hidden": (width,) * 3,
         "activation": ("silu",),
         "dropout": (0.0,),
-        "n_members": 96 if preset == "best" else n_variants * n_folds + n_refits,
+        "n_members": n_variants * n_folds + n_refits,
         "scaling": "robust",
         "schedule": Linear(warmup=0.02),
         "batch_size": batch_size,

@@ -13,9 +13,9 @@ from rownet.training.dataset import Dataset
 from rownet.training.learner import NO_ROW, Job, Stretch
 from rownet.training.target_means import TargetMeans
 
-BUFFER_CELLS = 500_000
+BUFFER_CELLS = 2_000_000
 """Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
-PRODUCTS_PER_CALL = 2e9
+PRODUCTS_PER_CALL = 4e9
 MOST_STEPS = 512
 ALIGNMENT = 64
 """JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
