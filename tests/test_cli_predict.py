@@ -134,11 +134,11 @@ def test_a_closed_pipe_is_quiet(models, new, command):
 
 
 def test_the_compile_cache_is_bounded_and_skipped_where_it_cannot_be_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", {"PJRT_NPROC": "4"})
+    monkeypatch.setattr(os, "environ", {})
     (tmp_path / "file").touch()
     monkeypatch.setattr("rownet.cli.runtime.user_cache_path", lambda *_, **__: tmp_path / "file")
     configure_jax()
-    assert os.environ == {"PJRT_NPROC": "4"}
+    assert os.environ == {}
 
     monkeypatch.setattr("rownet.cli.runtime.user_cache_path", lambda *_, **__: tmp_path)
     configure_jax()
