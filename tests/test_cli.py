@@ -266,3 +266,9 @@ def test_trials_are_shown_by_share_with_the_settings_that_differ(capsys):
     show_trials(Screen(), trials)
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[-2:]]
     assert rows == [["75%", "0.4", "hidden=4,4"], ["25%", "0.5", "hidden=8"]]
+
+
+def test_demo_replaces_no_file_of_the_users(table, tmp_path):
+    (tmp_path / "new.csv").write_text("mine")
+    assert "'new.csv'" in run("demo", "-o", ".").err
+    assert (tmp_path / "new.csv").read_text() == "mine"

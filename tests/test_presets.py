@@ -150,3 +150,49 @@ def test_budgets_grow_with_the_table_but_no_faster():
 
     for n_rows in (100, 1000, 10_000, 100_000, 1_000_000):
         assert 2 < rows_seen(10 * n_rows) / rows_seen(n_rows) <= 10
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "best", "time_limit": 3, "hidden": (8,)}])
+@pytest.mark.parametrize("lone_class", [0, 2, 4])
+def test_ten_rows_and_a_class_of_one(settings, lone_class):
+    y = np.repeat([1, 3, lone_class], [5, 4, 1])
+    model = NetClassifier(**settings).fit(numbers(10, 0), y)
+    assert model.classes_.tolist() == sorted(set(y))
+    np.testing.assert_allclose(model.predict_proba(numbers(5, 1)).sum(axis=1), 1)
+
+
+def test_members_that_ctrl_c_cut_short_do_not_join_finished_ones(toy):
+    def interrupt(epoch):
+        if epoch.member == 4:
+            raise KeyboardInterrupt
+
+    model = NetRegressor(n_jobs=1, callbacks=[interrupt])
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(toy.X, toy.regression)
+    assert set(model.history_["member"]) == {0, 3}  # the one variant that finished two folds
+
+
+def test_probabilities_reach_their_ends_without_validation_rows():
+    X = numbers(2000, 0)
+    model = NetClassifier(n_members=1, validation_fraction=0).fit(X, X[:, 0] > 0)
+    chances = model.predict_proba(numbers(500, 1))[:, 1]
+    assert np.median(np.minimum(chances, 1 - chances)) < 0.01
+
+
+@pytest.mark.parametrize("settings", [{"scale_target": False}, {"optimizer": "sgd"}])
+def test_the_recipe_bears_other_settings(settings):
+    X, new = numbers(2000, 0), numbers(500, 1)
+    model = NetRegressor(n_members=1, **settings).fit(X, 5000 + 3 * X[:, 0])
+    assert model.score(new, 5000 + 3 * new[:, 0]) > 0.9
+
+
+def test_a_warm_start_on_other_rows_keeps_its_shape_range_and_intervals():
+    X, more = numbers(2900, 0), numbers(3100, 1) / 2
+    model = NetRegressor(preset="fast", max_epochs=3, warm_start=True).fit(X, X[:, 0])
+    before = model.model_
+    after = model.fit(more, more[:, 0]).model_
+    assert after.n_members == before.n_members
+    np.testing.assert_array_equal(after.head.bounds, before.head.bounds)
+    np.testing.assert_array_equal(after.margin(0.9), before.margin(0.9))
+    with pytest.raises(RownetError, match="poisson"):
+        model.set_params(loss="poisson").fit(more, np.abs(more[:, 0]))

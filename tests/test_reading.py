@@ -315,3 +315,8 @@ def test_any_text_is_read_or_refused_with_its_cause(tmp_path_factory, pieces):
         assert read_table(path).height <= pieces.count("\n")
     except RownetError as error:
         assert "damaged" not in str(error)
+
+
+def test_a_first_row_with_a_remark_is_not_taken_for_units(tmp_path):
+    (path := tmp_path / "ages.csv").write_text("name,age\nAnn,(unknown)\nBob,31\nCy,40\n")
+    assert read_table(path)["name"].to_list() == ["Ann", "Bob", "Cy"]

@@ -199,3 +199,17 @@ def test_the_positive_class_is_shown_and_can_be_chosen(asked, positive):
     assert result.scores["recall"] == pytest.approx(recall)
     slope = result.baselines["logistic"].coefficients[positive].per_unit["c0"]
     assert (slope > 0) == (positive == "ill")
+
+
+def test_test_rows_from_the_past_are_refused():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60.0)
+    with pytest.raises(RownetError, match=r"9 test row\(s\) are earlier"):
+        fit_and_score(
+            NetRegressor(), X[:50], y[:50], times=y[:50], test=(X[40:], y[40:]), test_times=y[40:]
+        )
+
+
+def test_class_weights_are_not_judged_by_log_loss(built_in, toy):
+    weighted = built_in.classifier(class_weight="balanced")
+    result = fit_and_score(weighted, toy.X, toy.multiclass, refit=False, baselines="constant")
+    assert result.comparison.metric == "roc_auc"

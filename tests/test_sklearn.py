@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -18,13 +18,15 @@ EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": (
         "a repeated row lands in other batches and folds than a weighted one"
     ),
-    "check_supervised_y_2d": "y of shape (n, 1) gives the same model, with no warning",
 }
+OF_CLASSIFIERS = {"check_supervised_y_2d": "y of shape (n, 1) gives the same model and no warning"}
 
 
 @parametrize_with_checks(
     [NetClassifier(**QUICK), NetRegressor(**QUICK)],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+    expected_failed_checks=lambda each: (
+        EXPECTED_FAILURES | (OF_CLASSIFIERS if is_classifier(each) else {})
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

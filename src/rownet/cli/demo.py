@@ -9,6 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from rownet.cli.dispatch import Summary, dispatch
 from rownet.cli.parser import parse
 from rownet.cli.screen import Screen
+from rownet.errors import RownetError, listed
 from rownet.tables.write import write_table
 
 FILES = ("tumours.csv", "new.csv", "diagnosis.rownet", "report.html", "predictions.csv")
@@ -18,6 +19,9 @@ NEW_EVERY = 100
 def demo(args: Namespace, screen: Screen) -> Summary:
     folder = Path(args.output)
     folder.mkdir(parents=True, exist_ok=True)
+    taken = [name for name in FILES if (folder / name).exists()]
+    if taken and FILES[0] not in taken:  # so not from an earlier demo
+        raise RownetError(f"The demo would replace {listed(taken)} in {folder}. Use another -o.")
     table, new, model, report, predictions = (str(folder / name) for name in FILES)
     rows = _tumours()
     is_new = pl.col("id") % NEW_EVERY == 0

@@ -1,7 +1,6 @@
 """`rownet fit` and `rownet tune`."""
 
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 from rownet.cli.dispatch import Summary
@@ -22,6 +21,7 @@ from rownet.cli.screen import Screen, counted
 from rownet.cli.settings import show_trials
 from rownet.errors import RownetError
 from rownet.evaluation import fit_and_score
+from rownet.evaluation.holdout import refuse_earlier_times, refuse_shared_groups
 from rownet.evaluation.labelled import Labelled, read_to_score
 from rownet.loading import load
 from rownet.tables.table import Array
@@ -40,6 +40,7 @@ def fit(args: Namespace, screen: Screen) -> Summary:
     if held := _test_rows(args, screen, data, data.targets.classes):
         rest = steering(held)
         test = {"test_groups": rest["groups"], "test_weight": rest["sample_weight"]}
+        test["test_times"] = rest["times"]
         test["test"] = held.features, held.targets
     with cluster(args):
         result = fit_and_score(
@@ -74,6 +75,9 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     )
     show_size(screen, args.table, data)
     held = _test_rows(args, screen, data, model.classes)
+    if held is not None:
+        refuse_shared_groups(steering(data)["groups"], steering(held)["groups"])
+        refuse_earlier_times(steering(data)["times"], steering(held)["times"])
     estimator = estimator_for(model.task, options_to_go_on(model, given_settings(args)), screen)
     estimator.model_, estimator.history_ = model, History(member=[], epoch=[])
     with cluster(args):
@@ -98,8 +102,7 @@ def _share(test: str | None) -> float | None:
 def _test_rows(args: Namespace, screen: Screen, data: Labelled, classes: Array) -> Labelled | None:
     if args.test is None or _share(args.test) is not None:
         return None
-    uses = replace(data.uses, time=None)
-    held = read_to_score(args.test, read_options(args), uses, data.roles, classes)
+    held = read_to_score(args.test, read_options(args), data.uses, data.roles, classes)
     for note in held.notes:
         screen.note(f"{args.test}: {note}")
     return held

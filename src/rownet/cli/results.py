@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from rownet.cli.dispatch import Summary
 from rownet.cli.screen import Cell, Screen, short
@@ -16,9 +17,10 @@ from rownet.evaluation import (
     figure,
 )
 from rownet.evaluation.labelled import Labelled
+from rownet.evaluation.results import Note
 
 MOST_PARTS, MOST_IMPORTANT, BAR_WIDTH = 12, 15, 20
-IN_UNITS = ("mse", "rmse", "mae")
+ABOUT_SETTINGS = ("baselines", "time")
 PART_METRICS = ("precision", "recall", "f1", "r2", "rmse", "mae")
 
 
@@ -35,7 +37,8 @@ def conclude(args: Namespace, screen: Screen, result: Evaluation, data: Labelled
     screen.say()
     _show_findings(screen, result)
     screen.say()
-    write_report(args, screen, result)
+    read = (Note("reading", text) for text in data.notes)
+    write_report(args, screen, replace(result, notes=(*result.notes, *read)))
     return summary_of(result, data)
 
 
@@ -72,13 +75,8 @@ def _show_scores(screen: Screen, result: Evaluation) -> None:
 def _row(
     name: str, scores: Mapping[str, float], metrics: Sequence[str], style: str = ""
 ) -> list[Cell]:
-    figures = [_figure(metric, scores[metric]) if metric in scores else "" for metric in metrics]
+    figures = [figure(scores[metric], metric) if metric in scores else "" for metric in metrics]
     return [(text, style) for text in (name, *figures)]
-
-
-def _figure(metric: str, value: float) -> str:
-    """Scores without units line up on three decimals."""
-    return figure(value) if metric in IN_UNITS or abs(value) >= 10 else f"{value:z.3f}"
 
 
 def _show_parts(screen: Screen, result: Evaluation) -> None:
@@ -130,4 +128,4 @@ def _show_findings(screen: Screen, result: Evaluation) -> None:
             f"{coverage.measured:.1%} of scored rows."
         )
     for note in result.notes:
-        screen.note(note.text)
+        screen.note(in_flags(note.text) if note.kind in ABOUT_SETTINGS else note.text)

@@ -8,7 +8,7 @@ from rownet.cli.flags import HINTS, flag
 from rownet.cli.screen import Screen, counted
 
 MOST_TRIALS = 5
-_ASSIGNMENT = re.compile(rf"\b({'|'.join(HINTS)})=(\([^)]*\)|\"\w+\"|[\w.+-]*\w)")
+_ASSIGNMENT = re.compile(rf"\b({'|'.join(HINTS)}|baselines)=(\([^)]*\)|\"\w+\"|[\w.+-]*\w)")
 _BARE_NAME = re.compile(rf"\b({'|'.join(name for name in HINTS if '_' in name)})\b")
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from scipy.stats import rankdata
 
-from rownet.evaluation.dataset import Dataset, sort_keys, typed
+from rownet.evaluation.dataset import Dataset, typed
 from rownet.evaluation.results import Leak
 from rownet.features.roles import ColumnRole
-from rownet.tables.table import Array, Column, Text
+from rownet.tables.table import Array, Column, Text, sort_keys
 
 LEAK_STRENGTH = 0.95
 MOST_CELLS = 4_000_000

@@ -55,7 +55,8 @@ def cross_validate(
     """
     data = Dataset.of(X, targets_to_fit(estimator, y), groups, times, sample_weight)
     deadline = deadline_of(estimator)
-    plan = Plan(compared_metric(metric, data.targets), baselines, alpha, max_correlation, coverage)
+    metric = compared_metric(metric, data.targets, getattr(estimator, "class_weight", None))
+    plan = Plan(metric, baselines, alpha, max_correlation, coverage)
     chosen = folds_of(data, folds, repeats, seed_of(estimator))
     governed, n_folds = replace(data, splitter=chosen.inner), len(chosen.splits)
     n_workers = max(1, effective_n_jobs(None))

@@ -12,7 +12,7 @@ from rownet.features.schema import quantity
 from rownet.features.targets import Targets
 from rownet.model import Model
 from rownet.tables.frames import as_table
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.table import Array, Column, Dates, Numbers, Table, sample_rows
 from rownet.training.dataset import checked_weights
 from rownet.training.splits import Splitter
 
@@ -60,20 +60,6 @@ class Dataset:
 
     def weights_or_ones(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
-
-
-def sample_rows(n_rows: int, most: int) -> Array:
-    """At most `most` row numbers, in order, and the same ones every time."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
-
-
-def sort_keys(column: Column) -> Array:
-    """A number for each cell: its value, its seconds, or its level's code."""
-    if isinstance(column, Text):
-        return column.codes
-    return column.values if isinstance(column, Numbers) else column.seconds
 
 
 def typed(table: Table, roles: Iterable[ColumnRole]) -> Table:

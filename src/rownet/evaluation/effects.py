@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from rownet.errors import RownetError, did_you_mean
-from rownet.evaluation.dataset import sample_rows, sort_keys, typed
+from rownet.evaluation.dataset import typed
 from rownet.evaluation.outputs import model_of, predict_values
 from rownet.evaluation.results import Effect
 from rownet.model import Model
 from rownet.tables.frames import number_text
-from rownet.tables.table import Array, Column, Dates, Table, Text
+from rownet.tables.table import Array, Column, Dates, Table, Text, sample_rows, sort_keys
 
 MOST_LEVELS = 12
 TAIL = 0.025

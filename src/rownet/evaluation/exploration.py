@@ -10,7 +10,7 @@ from rownet.errors import RownetError, did_you_mean, listed
 from rownet.evaluation import notes
 from rownet.evaluation.association import find_leaks, strengths
 from rownet.evaluation.correlation import correlated_pairs, correlations
-from rownet.evaluation.dataset import Dataset, sample_rows, sort_keys, typed
+from rownet.evaluation.dataset import Dataset, typed
 from rownet.evaluation.effects import spelled
 from rownet.evaluation.identity import data_hash, row_hashes, versions
 from rownet.evaluation.metrics import spread
@@ -18,7 +18,7 @@ from rownet.evaluation.results import Leak, Note, Provenance, Result
 from rownet.features.roles import ColumnRole, decide_roles
 from rownet.features.targets import Targets, Task, guess_task, target_columns
 from rownet.tables.frames import as_column, as_table
-from rownet.tables.table import Array, Column, Numbers, Table, Text
+from rownet.tables.table import Array, Column, Numbers, Table, Text, sample_rows, sort_keys
 
 TASKS = ("classification", "regression")
 MOST_LEVELS_LISTED = 5

@@ -8,7 +8,7 @@ import numpy as np
 from rownet.errors import RownetError, listed
 from rownet.evaluation.assessment import assess, explained_roles, split_rule
 from rownet.evaluation.baselines import constant_baseline
-from rownet.evaluation.dataset import Dataset, aligned_targets, sort_keys
+from rownet.evaluation.dataset import Dataset, aligned_targets
 from rownet.evaluation.identity import data_hash, input_hashes
 from rownet.evaluation.inspection import explained
 from rownet.evaluation.outputs import model_of
@@ -31,7 +31,8 @@ from rownet.features.roles import decide_roles
 from rownet.features.schema import Schema
 from rownet.model import Model
 from rownet.tables.frames import as_column, number_text
-from rownet.tables.table import Text
+from rownet.tables.table import Text, sort_keys
+from rownet.training.splits import instants
 
 HELD_OUT_FRACTION = 0.2
 TIME_SHARE_BEFORE_REFIT = 0.4
@@ -52,6 +53,7 @@ def fit_and_score(
     times: Any = None,
     sample_weight: Any = None,
     test_groups: Any = None,
+    test_times: Any = None,
     test_weight: Any = None,
     refit: bool = True,
     baselines: Baselines = "auto",
@@ -69,10 +71,12 @@ def fit_and_score(
     """
     data = Dataset.of(X, targets_to_fit(estimator, y), groups, times, sample_weight)
     deadline = deadline_of(estimator)
-    plan = Plan(compared_metric(metric, data.targets), baselines, alpha, max_correlation, coverage)
+    metric = compared_metric(metric, data.targets, getattr(estimator, "class_weight", None))
+    plan = Plan(metric, baselines, alpha, max_correlation, coverage)
     if isinstance(test, tuple):
         scored = held = _given_test(estimator, data, test, test_groups, test_weight)
-        _refuse_shared_groups(groups, test_groups)
+        refuse_shared_groups(groups, test_groups)
+        refuse_earlier_times(times, test_times)
         train, rows, refit, options = data, np.arange(len(held)), False, {"test": "given"}
         split = f"Scored on the {len(held):,} test rows given, after training on {len(data):,}."
     else:
@@ -122,7 +126,8 @@ def evaluate(
     """Score a fitted estimator or a loaded model, beside the best constant for these rows."""
     fitted = model_of(model)
     data = Dataset.for_model(fitted, X, y, groups, sample_weight)
-    plan = Plan(compared_metric(metric, data.targets), "constant", coverage=coverage)
+    class_weight = fitted.about.get("settings", {}).get("class_weight")
+    plan = Plan(compared_metric(metric, data.targets, class_weight), "constant", coverage=coverage)
     on_stage(f"Scoring {len(data):,} rows")
     trial = trial_of(fitted, data, np.arange(len(data)), constant_baseline(data, data))
     trial = replace(
@@ -150,13 +155,24 @@ def _given_test(
     return Dataset.of(table, aligned_targets(train.targets, test[1]), groups, weights=weights)
 
 
-def _refuse_shared_groups(groups: Any, test_groups: Any) -> None:
+def refuse_shared_groups(groups: Any, test_groups: Any) -> None:
     if groups is None or test_groups is None:
         return
     if shared := sorted(_group_names(groups) & _group_names(test_groups)):
         raise RownetError(
             f"The group(s) {listed(shared)} have both training and test rows, so the score would "
             "not be for new groups. Keep each group on one side, or do not group the rows."
+        )
+
+
+def refuse_earlier_times(times: Any, test_times: Any) -> None:
+    if times is None or test_times is None:
+        return
+    n_early = np.sum(instants(as_column(test_times)) < np.nanmax(instants(as_column(times))))
+    if n_early:
+        raise RownetError(
+            f"{n_early:,} test row(s) are earlier than the last training row, so the score would "
+            "not be for the future. Leave them out, or do not split by time."
         )
 
 

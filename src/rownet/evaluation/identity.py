@@ -6,9 +6,9 @@ from platform import python_version
 
 import numpy as np
 
-from rownet.evaluation.dataset import Dataset, sort_keys
+from rownet.evaluation.dataset import Dataset
 from rownet.features.schema import Schema
-from rownet.tables.table import Array, Column, Numbers, Table, Text
+from rownet.tables.table import Array, Column, Numbers, Table, Text, sort_keys
 from rownet.version import __version__
 
 LIBRARIES = ("jax", "optax", "numpy", "scikit-learn")

@@ -46,11 +46,12 @@ class Plan:
             raise RownetError(f"coverage must lie between 0 and 1, not {self.coverage!r}.")
 
 
-def compared_metric(metric: str | None, targets: Targets) -> str:
+def compared_metric(metric: str | None, targets: Targets, class_weight: Any) -> str:
     if metric is None and targets.task == "regression":
         return "rmse" if len(targets.names) == 1 else "r2"  # targets may differ in their units
     if metric is None:
-        return "roc_auc" if targets.task == "binary" else "log_loss"
+        skewed = class_weight not in (None, "none")  # on purpose, which log loss would punish
+        return "roc_auc" if targets.task == "binary" or skewed else "log_loss"
     if metric not in (known := metric_names(targets.task)):
         hint = did_you_mean(metric, known)
         raise RownetError(f"{metric!r} is not a metric of a {targets.task} task. {hint}")

@@ -11,8 +11,7 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from rownet.evaluation.dataset import sample_rows
-from rownet.tables.table import Array
+from rownet.tables.table import Array, sample_rows
 from rownet.training.splits import Split, Splitter
 
 VALIDATION_FRACTION = 0.2

@@ -128,7 +128,7 @@ def _against_overfitting(settings: Mapping[str, Any]) -> str:
     if not settings["restore_best"]:
         fraction = "" if settings["validation_fraction"] else "validation_fraction=0.2 with "
         return f"Try {fraction}restore_best=True, to keep the best epoch."
-    decay = max(10 * settings["weight_decay"], 0.001)
+    decay = max((10 if _is_textbook(settings) else 2) * settings["weight_decay"], 0.001)
     return f"Try weight_decay={decay:g}, more dropout or a smaller network."
 
 
@@ -141,4 +141,10 @@ def _against_underfitting(settings: Mapping[str, Any]) -> str:
 
 
 def _train_longer(settings: Mapping[str, Any]) -> str:
-    return f"Try max_epochs={4 * settings['max_epochs']}, or a higher learning_rate."
+    rate = ", or a higher learning_rate" if _is_textbook(settings) else ""
+    return f"Try max_epochs={4 * settings['max_epochs']}{rate}."
+
+
+def _is_textbook(settings: Mapping[str, Any]) -> bool:
+    """The recipe's rate and decay are high already."""
+    return bool(settings.get("preset", "plain") == "plain")

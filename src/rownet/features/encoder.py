@@ -107,7 +107,7 @@ class Encoder:
         ]
         return (
             *(
-                Input(*named[at], float(plan["centre"][at]), float(plan["scale"][at]))
+                Input._make([*named[at], float(plan["centre"][at]), float(plan["scale"][at])])
                 for at in plan["unembedded"]
             ),
             *(Input(f"{named[at][0]} is blank", named[at][1]) for at in plan["flagged"]),

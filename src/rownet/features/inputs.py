@@ -87,4 +87,6 @@ def _ranks(xp: Namespace, plan: Mapping[str, Tensor], values: Tensor) -> Tensor:
     """Interpolate each column between its knots, as a sum of ramps: [rows, numbers]."""
     start, end = plan["ramp_start"][:, :, None], plan["ramp_end"][:, :, None]
     along = xp.minimum(xp.maximum(values.mT[:, None, :], start), end) - start
-    return xp.matmul(plan["ramp_slope"][:, None, :], along)[:, 0, :].mT + plan["rank_base"]
+    # Summed in float64, so that a row's rank does not depend on its place in the batch.
+    risen = xp.matmul(plan["ramp_slope"][:, None, :], xp.astype(along, xp.float64))
+    return xp.astype(risen[:, 0, :].mT, xp.float32) + plan["rank_base"]

@@ -103,7 +103,7 @@ def _plan_numbers(columns: Sequence[Array], scaling: Scaling, style: Style) -> P
         "skewed": _indexes(np.flatnonzero(skewed)),
         "ramp_start": start,
         "ramp_end": end,
-        "ramp_slope": slope,
+        "ramp_slope": slope.astype(np.float64),
         "rank_base": base[:, 0],
     }
 

@@ -86,7 +86,10 @@ class Network:
 
 
 def stacked(members: Sequence[Member], shares: Array) -> list[tuple[Member, Array]]:
-    """Join networks of one shape along a leading axis, so that a few rows cost one pass."""
+    """Join networks of one shape along a leading axis, so that a few rows cost one pass.
+
+    At that size float64 is no slower, and keeps a row's answer the same wherever it stands.
+    """
     alike: dict[object, list[int]] = {}
     for at, member in enumerate(members):
         key: object = at
@@ -97,10 +100,9 @@ def stacked(members: Sequence[Member], shares: Array) -> list[tuple[Member, Arra
     stacks = []
     for positions in alike.values():
         first = members[positions[0]]
-        if isinstance(first, Network) and len(positions) > 1:
-            tensors = {
-                n: np.stack([members[at].tensors[n] for at in positions]) for n in first.tensors
-            }
+        if isinstance(first, Network):
+            parts = {n: [members[at].tensors[n] for at in positions] for n in first.tensors}
+            tensors = {name: np.stack(each, dtype=np.float64) for name, each in parts.items()}
             first = Network(first.architecture, tensors)
         stacks.append((first, shares[positions]))
     return stacks

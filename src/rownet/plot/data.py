@@ -8,7 +8,7 @@ import numpy as np
 from rownet.errors import RownetError
 from rownet.features.targets import Targets, target_columns
 from rownet.tables.frames import as_column, as_table, number_text
-from rownet.tables.table import Array, Column, Dates, Numbers, Text
+from rownet.tables.table import Array, Column, Dates, Numbers, Text, sort_keys
 
 SECONDS_IN_A_DAY = 86_400
 MOST_STEPS = 300
@@ -61,7 +61,7 @@ def categories(column: Column) -> Text:
         text = column.compact()
         levels, ranks = np.unique(np.array(text.levels, dtype=object), return_inverse=True)
         return Text(text.spread(ranks, blank=-1), tuple(levels))
-    values = column.values if isinstance(column, Numbers) else column.seconds
+    values = sort_keys(column)
     distinct = np.unique(values[~column.blanks()])
     codes = np.where(column.blanks(), -1, np.searchsorted(distinct, values))
     return Text(codes, tuple(map(spelled, distinct)))
@@ -102,13 +102,6 @@ def crosstab(down: Text, across: Text) -> Array:
 
 def row_shares(counts: Array) -> Array:
     return np.asarray(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1))
-
-
-def sample(n_rows: int, most: int) -> Array:
-    """At most `most` row numbers, in order, and the same ones every time."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
 
 
 def steps(count: int) -> Array:

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 
-from rownet.plot.data import sample
 from rownet.plot.style import (
     BLUE,
     GREY,
@@ -24,7 +23,7 @@ from rownet.plot.style import (
     room,
     swatch,
 )
-from rownet.tables.table import Array, Text
+from rownet.tables.table import Array, Text, sample_rows
 
 MOST_POINTS = 4000
 MOST_VECTOR_POINTS = 600
@@ -39,7 +38,7 @@ def thinned(*coordinates: Array, most: int = MOST_POINTS) -> Array:
     if len(rows) <= most:
         return rows
     ends = [np.argpartition(each[rows], (5, -5))[np.r_[:5, -5:0]] for each in coordinates]
-    return np.asarray(rows[np.union1d(sample(len(rows), most), np.concatenate(ends))])
+    return np.asarray(rows[np.union1d(sample_rows(len(rows), most), np.concatenate(ends))])
 
 
 def noting_sample(name: str, n_shown: int, n_rows: int) -> str:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rownet.plot.data import commonest, numbers, sample
-from rownet.tables.table import Array, Column, Table, Text
+from rownet.plot.data import commonest, numbers
+from rownet.tables.table import Array, Column, Table, Text, sample_rows
 
 ROWS_TO_JUDGE = 5000
 
@@ -11,7 +11,7 @@ ROWS_TO_JUDGE = 5000
 def ranked(table: Table, targets: dict[str, Column]) -> list[tuple[str, str]]:
     """Pairs of a column and a target, by how much of the target's variance the column explains."""
     strengths = {}
-    rows = sample(len(table), ROWS_TO_JUDGE)
+    rows = sample_rows(len(table), ROWS_TO_JUDGE)
     outcomes = {name: _indicators(each.take(rows)) for name, each in targets.items()}
     outcomes = {name: outcome for name, outcome in outcomes.items() if outcome.any()}
     for name, column in table.take(rows).columns.items():

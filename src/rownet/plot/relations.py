@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
+from rownet.evaluation.correlation import correlations as pearson
 from rownet.features.targets import Targets, guess_task
 from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
 from rownet.plot.data import (
@@ -17,7 +18,6 @@ from rownet.plot.data import (
     numbers,
     row_shares,
     same_length,
-    sample,
 )
 from rownet.plot.distributions import bin_edges, outlines
 from rownet.plot.marks import bars, colour_key, dot_entries, dots, heatmap, heatmap_size, thinned
@@ -37,7 +37,7 @@ from rownet.plot.style import (
     swatch,
 )
 from rownet.tables.frames import as_table
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text, sample_rows
 
 MOST_ROWS = 50_000
 MOST_CELLS = 4_000_000
@@ -53,7 +53,7 @@ def correlations(
     columns = _varying_numbers(table.take(_rows(table)))
     if len(columns) < 2:
         return notice(ax, path, "Correlations need two columns of numbers that vary.")
-    r = _pearson(np.column_stack(list(columns.values())))
+    _, r = pearson(as_table(columns))
     strongest = np.nan_to_num(np.abs(r) - np.eye(len(r))).max(axis=0)
     shown = np.sort(np.argsort(-strongest, kind="stable")[: max(top, 2)])
     names, r = [list(columns)[at] for at in shown], r[np.ix_(shown, shown)]
@@ -67,18 +67,6 @@ def correlations(
                 ax, f"the {len(names):,} most correlated of {len(columns):,} columns", share=0.6
             )
     return ax
-
-
-def _pearson(values: Array) -> Array:
-    """Each pair's correlation over the rows where neither is blank."""
-    known = (~np.isnan(values)).astype(np.float64)
-    values = values / np.nanmax(np.abs(values), axis=0)  # squares of huge values would overflow
-    values = np.nan_to_num(values - np.nanmean(values, axis=0))
-    counts, sums = known.T @ known, values.T @ known
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = (values**2).T @ known - sums**2 / counts
-        r = (values.T @ values - sums * sums.T / counts) / np.sqrt(spread * spread.T)
-    return np.where(np.isfinite(r), r.clip(-1, 1), np.nan)
 
 
 def pairs(
@@ -209,7 +197,7 @@ def _along(ax: Axes, x: Array, target: Column) -> dict[str, Artist]:
 
 
 def _rows(table: Table) -> Array:
-    return sample(len(table), min(MOST_ROWS, MOST_CELLS // max(len(table.columns), 1)))
+    return sample_rows(len(table), min(MOST_ROWS, MOST_CELLS // max(len(table.columns), 1)))
 
 
 def _sampled(X: Any, y: Any, classify: bool | None) -> tuple[Table, dict[str, Column]]:

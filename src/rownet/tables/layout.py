@@ -11,7 +11,7 @@ import polars as pl
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import UNIT, looks_numeric, parse_numbers, read_date
+from rownet.tables.spelling import MISSING_MARKERS, UNIT, looks_numeric, parse_numbers, read_date
 
 SAMPLE_ROWS = 100
 BLOCK_SIZE = 1 << 24
@@ -122,9 +122,14 @@ def _has_values(row: list[str]) -> bool:
 
 
 def _starts_with_units(rows: list[list[str]]) -> bool:
-    """Whether the first row has no values, and a unit on top of a column of numbers."""
+    """Whether the first row holds nothing but units, one of them on top of numbers."""
     if len(rows) < 3 or _has_values(rows[0]):
         return False
+    columns = zip(*filter(None, rows), strict=False)
+    for top, *below in columns:
+        is_text = not all(map(looks_numeric, filter(None, below)))
+        if is_text and top.lower() not in MISSING_MARKERS and top and not _UNIT.fullmatch(top):
+            return False
     return any(
         _UNIT.fullmatch(top) and any(below) and all(map(looks_numeric, filter(None, below)))
         for top, *below in zip(*filter(None, rows), strict=False)

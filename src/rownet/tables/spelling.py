@@ -25,7 +25,6 @@ BOOLEANS = {"true": 1.0, "false": 0.0}
 
 # Indices into Reading.values.
 POINT, COMMA = 0, 1
-DAY_FIRST, MONTH_FIRST = 0, 1
 
 # Polars runs these two patterns as well.
 CODE = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose the first zero or the last digits

@@ -116,3 +116,17 @@ class Table:
 
     def with_column(self, name: str, column: Column) -> Self:
         return replace(self, columns={**self.columns, name: column})
+
+
+def sample_rows(n_rows: int, most: int) -> Array:
+    """At most `most` row numbers, in order, and the same ones every time."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
+def sort_keys(column: Column) -> Array:
+    """A number for each cell: its value, its seconds, or its level's code."""
+    if isinstance(column, Text):
+        return column.codes
+    return column.values if isinstance(column, Numbers) else column.seconds

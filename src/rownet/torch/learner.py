@@ -58,6 +58,8 @@ class TorchLearner:
 
     def advance(self, stretch: Stretch) -> float:
         """The host waits for the device once, at the end."""
+        if not len(stretch.rates):
+            return 0.0
         began = time.monotonic()
         sizes = np.count_nonzero(stretch.batches != NO_ROW, axis=1)
         batches = torch.from_numpy(stretch.batches).to(self.device)

@@ -12,9 +12,8 @@ from torch import Tensor, nn, optim
 from rownet.errors import RownetError
 from rownet.tables.table import Array
 from rownet.torch.building import as_array
+from rownet.training.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
 from rownet.training.settings import Settings
-
-ADAM_RATE_IN_MUON = 0.2
 
 
 class Descent:
@@ -106,7 +105,7 @@ def _optimizers(
             in_hidden = {id(each.weight) for each in linear[:-1]}
             hidden = [each for each in parameters if id(each) in in_hidden]
             others = [each for each in parameters if id(each) not in in_hidden]
-            adam |= {"lr": rate * ADAM_RATE_IN_MUON, "betas": (0.9, 0.95)}
+            adam |= {"lr": rate * ADAM_RATE_IN_MUON, "betas": ADAM_BETAS_IN_MUON}
             pair: list[optim.Optimizer] = [optim.AdamW(others, **adam)] if others else []
             return pair + ([optim.Muon(hidden, momentum=momentum, **shared)] if hidden else [])
     try:

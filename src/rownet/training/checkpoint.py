@@ -119,7 +119,8 @@ def _constants(value: Any, seen: set[FunctionType]) -> list[str]:
 
 def _identity(job: Job) -> str:
     start = job.start.tensors if job.start else {}  # each warm start is a run of its own
-    return digest(json.dumps(_shown(job.settings)), {**start, "validation": job.validation})
+    course = json.dumps([_shown(job.settings), job.last_epoch])
+    return digest(course, {**start, "validation": job.validation})
 
 
 def _fingerprint(dataset: Dataset) -> str:

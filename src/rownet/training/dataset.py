@@ -37,6 +37,21 @@ class Dataset:
     def own_validation(self) -> Array:
         return np.arange(len(self.splitter.strata), len(self.goals))
 
+    def standard_goals(self, rows: Array, most: int) -> Array:
+        """The first targets, or flags of the commonest classes, standardised: [rows, most]."""
+        goals = self.goals[rows]
+        if goals.ndim == 1:
+            counts = np.bincount(self.goals, minlength=self.targets.n_outputs)
+            goals = goals[:, None] == np.argsort(-counts, kind="stable")[:most]
+        return standardised(goals[:, :most], self.weights[rows])
+
+
+def standardised(values: Array, weights: Array | None = None) -> Array:
+    weights = np.ones(len(values)) if weights is None else weights.astype(np.float64) + 1e-12
+    with np.errstate(all="ignore"):
+        centred = values - weights @ values / weights.sum()
+        return np.asarray(np.nan_to_num(centred / (centred.std(axis=0) + 1e-12)))
+
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:

@@ -28,9 +28,7 @@ def train_ensemble(roster: Roster) -> Ensemble:
     """Try each variant on a few folds, then give the rest of the members to those that did well."""
     settings, dataset, watch = roster.settings, roster.crew.dataset, roster.crew.watch
     trials = [roster.trial(changes) for changes in settings.variants[: settings.n_members]]
-    n_folds = min(settings.trial_folds, settings.n_members // len(trials))
-    if not len(roster.folds[0][1]):
-        n_folds = 0
+    n_folds = min(settings.trial_folds, settings.n_members // len(trials)) * roster.validates
     weights = np.full(len(trials), 1 / len(trials))
     n_further = settings.n_members - n_folds * len(trials)
     if n_folds:
@@ -39,8 +37,11 @@ def train_ensemble(roster: Roster) -> Ensemble:
         outputs = [tempered(dataset, settings, trial.held) for trial in trials]
         cost = cost_on(dataset, settings, trials[0].held.rows)
         weights = greedy_weights(cost, outputs, np.full(len(trials), PRIOR_PICKS))
-    if not n_folds or (not watch.stopping and watch.seconds_left > 0):
+        if not watch.stopping and watch.seconds_left > 0:
+            roster.add(allot(trials, weights, n_further))
+    else:
         roster.add(allot(trials, weights, n_further))
+        weights = np.array([len(trial.added) for trial in trials], float)
     return blend(trials, weights)
 
 

@@ -25,6 +25,7 @@ from rownet.training.history import History
 from rownet.training.learner import Backend
 from rownet.training.memory import require_memory
 from rownet.training.presets import Shape, resolve
+from rownet.training.resuming import folds_key, head_after, head_to_go_on, shape_of
 from rownet.training.search import Search
 from rownet.training.settings import Settings
 from rownet.training.splits import Splitter
@@ -63,7 +64,8 @@ def fit(
     _check_examples(examples)
     table, targets = examples.table, examples.targets
     shape = Shape(targets.task, table.n_rows, examples.X_val is not None)
-    settings = resolve(checked(options), shape)
+    given = checked(options)
+    settings = resolve(given, shape, **(shape_of(previous) if previous else {}))
     watch = Watch(settings, settings.n_members, began=began)
     # Members use the cores. NumPy's own threads would only contend with them.
     with _THREAD_POOLS.limit(limits=1, user_api="blas"):
@@ -76,12 +78,18 @@ def fit(
         try:
             crew = Crew(backend, dataset, watch, checkpoint, together)
             roster = Roster(crew, settings, previous.members if previous else ())
-            ensemble = Search(roster).run() if settings.preset == "best" else train_ensemble(roster)
+            searches = settings.preset == "best" and roster.validates
+            ensemble = Search(roster).run() if searches else train_ensemble(roster)
         finally:
             watch.close()
         head = calibrated_head(dataset, settings, ensemble.held)
     members = tuple(each.member for each in ensemble.trained)
     about = {"rownet": __version__, "n_rows": table.n_rows, "settings": settings.as_dict()}
+    about |= {"given": sorted(given), "folds": folds_key(dataset, settings)}
+    if previous:
+        head = head_after(
+            previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])
+        )
     about |= {"trials": ensemble.trials} if ensemble.trials else {}
     model = Model(dataset.encoder, members, ensemble.shares, head, about)
     history = History.of(record for each in ensemble.trained for record in each.history)
@@ -122,10 +130,7 @@ def _prepare(
     if previous is None:
         encoder = _fit_encoder(backend, table, settings)
     else:
-        _check_warm_start(previous, targets, settings)
-        encoder = previous.encoder
-        if targets.task == "regression":
-            head = replace(head, scale=previous.head.scale, offset=previous.head.offset)
+        encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
     require_memory(encoder, targets, settings)
     inputs = encoder.encode(table)
     per_class = None
@@ -152,16 +157,3 @@ def _fit_encoder(backend: Backend, table: Table, settings: Settings) -> Encoder:
         reasons = "; ".join(f"{each.name!r}: {each.reason}" for each in roles[:5])
         raise RownetError(f"No column is left to learn from ({reasons}).")
     return Encoder.fit(table, roles, settings.scaling, backend.style(settings))
-
-
-def _check_warm_start(previous: Model, targets: Targets, settings: Settings) -> None:
-    before, now = previous.about["settings"], settings.as_dict()
-    fixed = ("preset", "hidden", "batch_norm", "n_members", "scaling", "columns", "scale_target")
-    changed = [name for name in fixed if before[name] != now[name]]
-    if (
-        previous.classes.tolist() != targets.classes.tolist()
-        or previous.head.scale.size != targets.n_outputs
-    ):
-        changed.append("the target's classes or columns")
-    if changed:
-        raise RownetError(f"warm_start cannot go on after a change of {', '.join(changed)}.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rownet.tables.table import Array
-from rownet.training.dataset import Dataset
+from rownet.training.dataset import Dataset, standardised
 from rownet.training.target_means import TargetMeans
 
 MOST_CELLS = 1_000_000
@@ -22,7 +22,7 @@ def inform(
     tensors["output.bias"] = _prior_outputs(dataset, rows)
     width = len(tensors.get("numbers.scale", ())) + len(tensors.get("direct.scale", ()))
     rows = rows[:: 1 + len(rows) // max(2000, MOST_CELLS // max(width, 1))]
-    inputs, targets = dataset.inputs.take(rows), _standardised(_targets(dataset, rows))
+    inputs, targets = dataset.inputs.take(rows), dataset.standard_goals(rows, MOST_OUTPUTS)
     direct = (
         np.hstack([inputs.direct, means.for_training(rows, inputs.keys)])
         if means
@@ -41,34 +41,21 @@ def inform(
 
 
 def _prior_outputs(dataset: Dataset, rows: Array) -> Array:
-    """The outputs of a model that knows only how common each class is."""
+    """The outputs of a model that knows only the target's mean, or how common each class is."""
     goals, weights = dataset.goals[rows], dataset.weights[rows]
     if dataset.head.task == "regression":
-        return np.zeros(goals.shape[1], np.float32)
+        mean = np.average(goals, 0, weights + 1e-12)
+        return np.asarray(np.log(mean + 1e-6) if dataset.head.link == "exp" else mean, np.float32)
     if goals.ndim == 1:
         counts = np.bincount(goals, weights, dataset.targets.n_outputs) + 0.5
         return np.asarray(np.log(counts / counts.mean()), np.float32)
     return np.asarray(np.log((weights @ goals + 0.5) / (weights @ (1 - goals) + 0.5)), np.float32)
 
 
-def _targets(dataset: Dataset, rows: Array) -> Array:
-    goals = dataset.goals[rows]
-    if goals.ndim == 2:
-        return goals[:, :MOST_OUTPUTS]
-    return np.asarray(
-        goals[:, None] == np.argsort(-np.bincount(goals), kind="stable")[:MOST_OUTPUTS]
-    )
-
-
-def _standardised(values: Array) -> Array:
-    centred = np.nan_to_num(values - values.mean(axis=0, dtype=np.float64))
-    return np.asarray(centred / (centred.std(axis=0) + 1e-12), np.float32)
-
-
 def _by_line(columns: Array, targets: Array) -> Array:
     """The sum of squares that a line in each column explains, less what chance would."""
     return np.asarray(
-        ((_standardised(columns).T @ targets) ** 2).mean(axis=1) / len(targets) - CHANCE
+        ((standardised(columns).T @ targets) ** 2).mean(axis=1) / len(targets) - CHANCE
     )
 
 

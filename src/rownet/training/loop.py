@@ -29,6 +29,8 @@ class Trained:
     history: list[Record]
     outputs: Array
     """On the job's validation rows."""
+    is_stub: bool
+    """Whether it was stopped too early to stand beside members that ran their course."""
 
 
 def train(
@@ -40,10 +42,11 @@ def train(
     checkpoint: Checkpoint | None = None,
 ) -> list[Trained]:
     """Train some members in step with each other. On a CPU, that is one member."""
-    deadline = time.monotonic() + seconds
-    runs = [Run(backend, dataset, job, watch, deadline, checkpoint) for job in jobs]
-    courses = [run.course() for run in runs]
+    runs = [Run(backend, dataset, job, watch, checkpoint) for job in jobs]
     try:
+        if math.isfinite(seconds):  # compile first, so that it is not taken from these members
+            backend.advance([run.learner for run in runs], [IDLE] * len(runs))
+        courses = [run.course(min(seconds, watch.seconds_left)) for run in runs]
         stretches = [next(course, IDLE) for course in courses]
         while any(stretch is not IDLE for stretch in stretches):
             losses = backend.advance([run.learner for run in runs], stretches)
@@ -60,6 +63,12 @@ def _resume(course: Generator[Stretch, float, None], loss: float) -> Stretch:
         return IDLE
 
 
+def _lateness(spent: float, allowed: float) -> float:
+    """The share of its time that a run has used, by which it winds its schedule down if late."""
+    share = spent / max(allowed, 1e-9)
+    return min(share, 0.99) if share > 0.1 else 0.0
+
+
 class Run:
     """One member's way from its first epoch to its last."""
 
@@ -69,7 +78,6 @@ class Run:
         dataset: Dataset,
         job: Job,
         watch: Watch,
-        deadline: float,
         checkpoint: Checkpoint | None,
     ) -> None:
         self.dataset, self.job, self.settings, self.watch = dataset, job, job.settings, watch
@@ -86,11 +94,10 @@ class Run:
         if checkpoint and (saved := checkpoint.read(job)):
             self.standing, state, self.best_weights = saved
             self.learner.restore(state)
-        self.began, self.deadline = time.monotonic(), deadline
 
-    def course(self) -> Generator[Stretch, float, None]:
+    def course(self, seconds: float) -> Generator[Stretch, float, None]:
         """Ask for each stretch of steps in turn, and be sent its summed loss."""
-        standing, settings = self.standing, self.settings
+        standing, settings, started = self.standing, self.settings, time.monotonic()
         while not standing.finished and not self.watch.stopping:
             began = time.monotonic()
             batches = self._batches()
@@ -99,12 +106,13 @@ class Run:
             loss, n_steps, cut_short = 0.0, 0, False
             while n_steps < len(batches) and not cut_short:
                 steps = slice(n_steps, n_steps + self.learner.steps_per_stretch)
-                rates = standing.pace.rates(np.maximum(progress[steps], self._time_spent()))
+                late = _lateness(time.monotonic() - started, seconds)
+                rates = standing.pace.rates(np.maximum(progress[steps], late))
                 loss += yield Stretch(batches[steps], rates, standing.step + n_steps)
                 n_steps += len(rates)
                 self._require_finite(loss)
                 self.watch.advanced(self.job.index, progress[n_steps - 1])
-                cut_short = self.watch.stopping or time.monotonic() >= self.deadline
+                cut_short = self.watch.stopping or time.monotonic() - started >= seconds
             standing.epoch += 1
             standing.step += n_steps
             train_loss = loss / int(np.count_nonzero(batches[:n_steps] != NO_ROW))
@@ -126,11 +134,6 @@ class Run:
             order = np.concatenate([order, np.full(size - left_over, NO_ROW)])
         return order[: len(order) // size * size].reshape(-1, size)
 
-    def _time_spent(self) -> float:
-        """The share of the time allowed, by which a run that is late winds its schedule down."""
-        share = (time.monotonic() - self.began) / max(self.deadline - self.began, 1e-9)
-        return min(share, 0.99) if share > 0.1 else 0.0
-
     def _end_epoch(self, train_loss: float, rate: float, began: float) -> None:
         standing, settings = self.standing, self.settings
         scores, cost = self.scorer.score(train_loss)
@@ -142,7 +145,7 @@ class Run:
             standing.best_cost, standing.best_epoch = cost, standing.epoch
         standing.pace.observe(cost)
         if self.job.last_epoch:
-            standing.finished = standing.epoch == self.job.last_epoch
+            standing.finished = standing.epoch >= self.job.last_epoch
             return
         stopped = self.watch.epoch_ended(Epoch(self.job.index, standing.epoch, scores, self._model))
         impatient = 0 < settings.patience <= standing.epoch - standing.best_epoch
@@ -178,4 +181,6 @@ class Run:
         history = [row | {"best": row["epoch"] == kept} for row in standing.history]
         self.watch.advanced(self.job.index, 1.0)
         outputs = self.scorer.validation_outputs(member)
-        return Trained(self.job, member, [] if self.job.last_epoch else history, outputs)
+        early = self.watch.stopping or standing.epoch < self.job.last_epoch / 2
+        history = [] if self.job.last_epoch else history
+        return Trained(self.job, member, history, outputs, early and not standing.finished)

@@ -16,7 +16,7 @@ class NetworkOptions:
     """Fills in every setting left unset: plain is one textbook network; fast, default and best
     are ensembles of rising cost."""
     hidden: Sequence[int] | None = None
-    """The width of each hidden layer. None of them gives a linear model."""
+    """The width of each hidden layer. With the plain preset, no layers give a linear model."""
     activation: str | Sequence[str] | None = None
     """relu, tanh, sigmoid, silu, gelu, selu or none: one for all layers, or one for each."""
     dropout: float | Sequence[float] | None = None
@@ -28,7 +28,7 @@ class NetworkOptions:
 @dataclass(kw_only=True, eq=False, repr=False)
 class TrainingOptions:
     n_members: int | None = None
-    """How many networks to train, each on another fold, and average."""
+    """How many networks to train and average."""
     columns: Mapping[Any, str] | None = None
     """Roles for some columns: number, category, date or drop."""
     scaling: Literal["standard", "minmax", "robust", "none"] | None = None

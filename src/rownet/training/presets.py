@@ -24,6 +24,9 @@ TEXTBOOK_OPTIMIZERS = {
     "adamw": (1e-3, 0.9, 1e-2),
     "muon": (2e-2, 0.95, 0.0),
 }
+ADAM_RATE_IN_MUON = 0.2
+"""Muon steps the hidden layers' weights; AdamW steps the rest, at this share of the rate."""
+ADAM_BETAS_IN_MUON = (0.9, 0.95)
 OWN_OPTIMIZER = (1e-3, 0.0, 0.0)
 
 
@@ -35,11 +38,14 @@ class Shape(NamedTuple):
     has_own_validation: bool = False
 
 
-def resolve(given: Mapping[str, Any], shape: Shape) -> Settings:
-    """Fill in checked options from their preset, and refuse combinations that cannot work."""
+def resolve(given: Mapping[str, Any], shape: Shape, **kept: Any) -> Settings:
+    """Fill in checked options from their preset, and refuse combinations that cannot work.
+
+    `kept` stands in for the preset's own choices, in a warm start.
+    """
     preset = given.get("preset", "default")
     values = _plain(given) if preset == "plain" else _recipe(preset, given, shape)
-    values = _shared(shape) | values | {**given, "given": frozenset(given)}
+    values = _shared(shape) | values | {**kept, **given, "given": frozenset(given)}
     if values["optimizer"] != "muon":  # the variants' rates are Muon's
         values["given"] |= {"learning_rate", "weight_decay"}
     for name in PER_LAYER:
@@ -108,6 +114,8 @@ def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, An
     values |= recipe.recipe(preset, shape.task, shape.n_rows)
     if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
         values |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
+    if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
+        values["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
     if "loss" in given:
         values["smoothing"] = 0.0
     return values
@@ -131,7 +139,7 @@ def _without_validation(given: Mapping[str, Any]) -> dict[str, Any]:
             f"{needs[0]}={given[needs[0]]!r} needs validation rows, and validation_fraction=0 "
             "leaves none. Change one of them, or pass X_val and y_val."
         )
-    return {"restore_best": False, "overrun": math.inf}
+    return {"restore_best": False, "overrun": math.inf, "smoothing": 0.0}
 
 
 def _check_together(settings: Settings, given: Mapping[str, Any], task: Task) -> None:

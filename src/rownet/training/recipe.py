@@ -1,15 +1,18 @@
 """The recipe behind the fast, default and best presets, as rules on a table's size."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from rownet.features.targets import Task
 from rownet.training.schedules import Linear
 
-Changes = dict[str, Any]
+Changes = Mapping[str, Any]
 
 # Learning rate, momentum and weight decay. Averaged weights bear a high rate, which regularises.
 OPTIMIZERS = {
+    "sgd": (3e-2, 0.9, 0.0),
+    "adagrad": (5e-2, 0.0, 0.0),
     "adam": (1e-2, 0.9, 0.0),
     "adamw": (1e-2, 0.9, 0.3),
     "muon": (8e-2, 0.95, 0.15),
@@ -26,11 +29,12 @@ CAUTIOUS_VARIANTS: tuple[Changes, ...] = (
     {"frequency": 2.0, "dropout": (0.15,), "learning_rate": 0.03},
 )
 
+N_FOLDS = 8
 SMALL_TABLE = 3000
 LARGE_TABLE = 50_000
 # Variants, folds for each, and further members: for a small, a middling and a large table.
 CREWS = {
-    "fast": ((2, 2, 2), (2, 1, 2), (2, 1, 0)),
+    "fast": ((2, 2, 2), (2, 1, 2), (2, 0, 2)),
     "default": ((3, 4, 8), (3, 2, 6), (2, 1, 4)),
     "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
 }
@@ -40,7 +44,7 @@ MOST_EPOCHS = 150
 SEARCH_SECONDS = 120.0
 
 
-def recipe(preset: str, task: Task, n_rows: int) -> Changes:
+def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
     width = 64 if n_rows < LARGE_TABLE else 128
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
     epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
@@ -56,13 +60,13 @@ def recipe(preset: str, task: Task, n_rows: int) -> Changes:
         "schedule": Linear(warmup=0.02),
         "batch_size": batch_size,
         "max_epochs": epochs,
-        "validation_fraction": 1 / 8,
+        "validation_fraction": 1 / N_FOLDS,
         "time_limit": SEARCH_SECONDS if preset == "best" else math.inf,
         "frequency": 1.0,
         "overrun": 4.0 if task == "regression" else 2.5,
         "tolerance": 0.15 if task == "regression" else 0.005 if cautious else 0.03,
         "softened": not cautious,
-        "smoothing": 0.1 if task in ("binary", "multilabel") else 0.0,
+        "smoothing": 0.4 if task in ("binary", "multilabel") else 0.0,
         "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
         "trial_folds": n_folds,
     }

@@ -58,6 +58,7 @@ class Search:
         n_folds = min(settings.trial_folds, settings.n_members)
         n_at_once = max(2, math.ceil(crew.n_threads * crew.together / n_folds))
         longest = self._try([self._filled(each) for each in settings.variants], n_folds, 0.5)
+        n_folds = len(self.trials[0].tried)  # fewer, if time ran short
         while len(self.records) < MOST_TRIALS and self._seconds_for_trials() > longest / 2:
             share = self._seconds_for_trials() / crew.watch.seconds_left
             try:
@@ -65,7 +66,7 @@ class Search:
             except DivergenceError:
                 crew.watch.failed = False  # a bad draw, since the first trials did train
         weights = self._weights(most=max(1, settings.n_members // (n_folds + 2)))
-        n_further = settings.n_members - n_folds * np.count_nonzero(weights)
+        n_further = settings.n_members - n_folds * int(np.count_nonzero(weights))
         while n_further > 0 and self._has_time_for_members(weights):
             allotted = allot(self.trials, weights, min(n_further, n_at_once * n_folds))
             self.roster.add(sorted(allotted, key=lambda trial: -self._seconds(trial)))
@@ -125,7 +126,7 @@ class Search:
     def _seconds_for_trials(self) -> float:
         """What is left after keeping back enough for the leaders' further members."""
         crew, settings = self.roster.crew, self.roster.settings
-        if crew.watch.stopping or not self.choices:
+        if crew.watch.stopping:
             return 0.0
         each = np.mean([self._seconds(trial) for trial in self.trials[:N_LEADERS]])
         wanted = each * settings.n_members / 2 / crew.n_threads + 0.03 * settings.time_limit

@@ -68,7 +68,7 @@ class Settings:
     softened: bool = False
     """Whether the validation loss is taken at the best of a few temperatures."""
     smoothing: float = 0.0
-    """How far yes-or-no targets are moved towards their mean in training."""
+    """How far yes-or-no targets are moved inwards, as a multiple of the rarer answer's share."""
     variants: tuple[Mapping[str, Any], ...] = ({},)
     """Changes to these settings, each of which some members take."""
     trial_folds: int = 0

@@ -11,7 +11,7 @@ from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.tables.frames import as_column
 from rownet.tables.spelling import parse_dates, read_date
-from rownet.tables.table import Array, Column, Dates, Numbers, Text
+from rownet.tables.table import Array, Column, Dates, Numbers, Text, sort_keys
 
 Split = tuple[Array, Array]
 """Training rows and held-out rows, each in the table's order."""
@@ -34,7 +34,7 @@ class Splitter:
         return cls(
             _strata(targets),
             None if groups is None else _group_codes(_complete(groups, "group", len(targets))),
-            None if times is None else _instants(_complete(times, "time", len(targets))),
+            None if times is None else instants(_complete(times, "time", len(targets))),
         )
 
     def take(self, rows: Array) -> "Splitter":
@@ -145,11 +145,10 @@ def _group_codes(column: Column) -> Array:
         # "Ann" and "ann " are taken as one group: merging two groups is safe, parting one leaks.
         names = np.array([level.strip().casefold() for level in column.levels], dtype=object)
         return np.asarray(np.unique(names, return_inverse=True)[1][column.codes])
-    values = column.values if isinstance(column, Numbers) else column.seconds
-    return np.unique(values, return_inverse=True)[1]
+    return np.unique(sort_keys(column), return_inverse=True)[1]
 
 
-def _instants(column: Column) -> Array:
+def instants(column: Column) -> Array:
     if isinstance(column, Dates):
         return column.seconds
     if isinstance(column, Numbers):

@@ -12,6 +12,7 @@ N_PARTS = 5
 PRIOR_ROWS = 10.0
 """Each level's mean is pulled towards the overall mean as if by this many more rows."""
 MOST_DIRECTIONS = 4
+"""With more outputs than this, only the first target or the commonest class is encoded."""
 
 
 class TargetMeans(NamedTuple):
@@ -31,14 +32,16 @@ class TargetMeans(NamedTuple):
 def fit_target_means(dataset: Dataset, job: Job, seed: int) -> TargetMeans:
     rows, n_keys = job.train, dataset.encoder.n_keys
     weights = dataset.weights[rows]
-    directions = _directions(dataset, rows)
+    few_outputs = dataset.targets.n_outputs <= MOST_DIRECTIONS
+    directions = dataset.standard_goals(rows, most=dataset.targets.n_outputs if few_outputs else 1)
     part_of_row, sources = _parts(dataset, rows, seed)
     n_parts = len(sources)
     sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
+    summed = (weights.astype(np.float64), *(weights * directions.T))
     for keys in dataset.inputs.keys.T:
         cells = part_of_row * n_keys + keys[rows]
-        for total, values in zip(sums, (weights, *(weights * directions.T)), strict=True):
-            total += np.bincount(cells, values, len(total))
+        for total, values in zip(sums, summed, strict=True):
+            np.add.at(total, cells, values)
     sums = sums.reshape(-1, n_parts, n_keys)
     sums[:, :, 0] = 0  # the unknown key says nothing
     totals = np.concatenate([sources, np.ones((1, n_parts))]) @ sums
@@ -48,20 +51,6 @@ def fit_target_means(dataset: Dataset, job: Job, seed: int) -> TargetMeans:
     part_start[rows] = part_of_row * n_keys
     means = means.astype(np.float32, order="C")
     return TargetMeans(means[-1].copy(), means[:-1].reshape(n_parts * n_keys, -1), part_start)
-
-
-def _directions(dataset: Dataset, rows: Array) -> Array:
-    """The standardised targets or, of many, those that vary most: [rows, directions]."""
-    goals, n_outputs = dataset.goals, dataset.targets.n_outputs
-    if goals.ndim == 1:
-        commonest = np.argsort(-np.bincount(goals, minlength=n_outputs), kind="stable")
-        values = (goals[rows, None] == commonest[:MOST_DIRECTIONS]).astype(np.float64)
-    else:
-        values = goals[rows, :MOST_DIRECTIONS].astype(np.float64)
-    values = values[:, :1] if n_outputs > MOST_DIRECTIONS else values
-    with np.errstate(all="ignore"):
-        centred = values - np.average(values, axis=0, weights=dataset.weights[rows] + 1e-12)
-        return np.asarray(np.nan_to_num(centred / (centred.std(axis=0) + 1e-12)))
 
 
 def _parts(dataset: Dataset, rows: Array, seed: int) -> tuple[Array, Array]:

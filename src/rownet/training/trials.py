@@ -39,7 +39,7 @@ class Trial:
     @property
     def chosen_epoch(self) -> int:
         """Averaging cancels some of each member's overfitting, so this leans late."""
-        histories = [each.history for each in self.tried if each.history]
+        histories = [each.history for each in self.tried if each.history and len(each.outputs)]
         if not histories:
             return 1
         if not self.settings.tolerance:
@@ -59,12 +59,18 @@ class Roster:
     settings: Settings
     starts: Sequence[Member] = ()
     """The members to go on from, in a warm start."""
-    n_jobs: int = 0
+    next_index: int = 0
     next_fold: int = 0
+    has_whole_member: bool = False
 
     @cached_property
     def folds(self) -> Folds:
         return Folds(self.crew.dataset, self.settings)
+
+    @property
+    def validates(self) -> bool:
+        """Whether there are rows to compare trials on."""
+        return len(self.folds[0][1]) > 0
 
     def trial(self, changes: Changes) -> Trial:
         return Trial(changes, self.settings.varied(changes))
@@ -85,7 +91,9 @@ class Roster:
     def _run(self, jobs: list[Job], share_of_time: float) -> list[Trained]:
         by_index = {job.index: job for job in jobs}  # a cluster sends back copies
         trained = self.crew.run(jobs, share_of_time)
-        return [replace(each, job=by_index[each.job.index]) for each in trained]
+        self.has_whole_member |= not all(each.is_stub for each in trained)
+        kept = (each for each in trained if not (each.is_stub and self.has_whole_member))
+        return [replace(each, job=by_index[each.job.index]) for each in kept]
 
     def _further_job(self, trial: Trial) -> Job:
         """Once the folds have chosen the epoch, a member can learn from every row."""
@@ -100,7 +108,7 @@ class Roster:
         return self._job(settings, *self.folds[self.next_fold - 1])
 
     def _job(self, settings: Settings, train: Array, validation: Array, last_epoch: int = 0) -> Job:
-        index, self.n_jobs = self.n_jobs, self.n_jobs + 1
+        index, self.next_index = self.next_index, self.next_index + 1
         start = self.starts[index] if index < len(self.starts) else None
         return Job(index, settings, train, validation, start, last_epoch)
 

@@ -17,6 +17,7 @@ BUFFER_CELLS = 2_000_000
 """Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
 PRODUCTS_PER_CALL = 4e9
 MOST_STEPS = 512
+MOST_SMOOTHING = 0.05
 ALIGNMENT = 64
 """JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
 
@@ -29,7 +30,8 @@ class Feed:
         if smoothing := job.settings.smoothing:
             # Without a floor, the order of very unlikely rows is left to chance.
             prior = np.average(self.goals[job.train], 0, dataset.weights[job.train] + 1e-12)
-            self.goals = self.goals + smoothing * (prior.astype(np.float32) - self.goals)
+            shift = np.minimum(MOST_SMOOTHING, smoothing * np.minimum(prior, 1 - prior))
+            self.goals = self.goals + shift.astype(np.float32) * (1 - 2 * self.goals)
         size = job.settings.batch_size
         if size == "full" or size > len(job.train):
             size = round_up(len(job.train), 64, steps_per_doubling=2)

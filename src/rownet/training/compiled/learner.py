@@ -36,6 +36,8 @@ class CompiledLearner:
         seed = int(rng.integers(2**32))
         means = fit_target_means(dataset, job, seed) if inputs.keys.shape[1] else None
         self.fixed = {"keys.means": means.table} if means else {}
+        if means and job.start:  # levels that the new rows lack keep their means
+            np.copyto(means.table, job.start.tensors["keys.means"], where=means.table == 0)
         widths = Widths(
             numbers=inputs.numbers.shape[1],
             direct=inputs.direct.shape[1]
@@ -47,7 +49,8 @@ class CompiledLearner:
         tensors = start_parameters(architecture, widths, rng, settings.frequency)
         if not settings.textbook:
             inform(tensors, dataset, job.train, means)
-        self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0])
+        has_levels = bool(dataset.encoder.schema.levels)
+        self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
         self.blueprint = Blueprint(
             replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
             settings.loss,
@@ -132,7 +135,10 @@ def _first_state(blueprint: Blueprint, tensors: Tensors) -> State:
         memory = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), memory)
     else:
         memory = first_memory(blueprint.optimizer, blueprint.textbook, parameters)
-    return State(parameters, statistics, memory, {} if blueprint.textbook else parameters)
+    # Batch norm's statistics belong to the present weights, not to their average.
+    return State(
+        parameters, statistics, memory, {} if blueprint.textbook or statistics else parameters
+    )
 
 
 @lru_cache(maxsize=MOST_PROGRAMS)

@@ -7,9 +7,8 @@ import jax.numpy as jnp
 import optax
 
 from rownet.errors import RownetError
+from rownet.training.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
 
-ADAM_RATE_IN_MUON = 0.2
-"""Muon steps the hidden layers' weights; Adam steps the rest, at this share of the rate."""
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 TEXTBOOK_ITERATIONS = 5
 RECIPE_ITERATIONS = 3
@@ -43,8 +42,11 @@ def transformation(
         case "muon":
             orthogonal = _muon(n_inputs, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
             muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
+            # As one vector, the many small tensors compile to a few kernels.
             others = optax.chain(
-                optax.scale_by_adam(0.9, 0.95), penalty, optax.scale(ADAM_RATE_IN_MUON)
+                optax.flatten(optax.scale_by_adam(*ADAM_BETAS_IN_MUON)),
+                penalty,
+                optax.scale(ADAM_RATE_IN_MUON),
             )
             parts = [optax.partition({True: muon, False: others}, _in_hidden_layers), descend]
         case optax.GradientTransformation():

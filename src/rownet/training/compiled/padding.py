@@ -28,10 +28,10 @@ class Padding:
     """Where each tensor's own values lie along the first axis of its padded form."""
 
     @classmethod
-    def of(cls, widths: Widths, tensors: Tensors, first_layer: str) -> "Padding":
+    def of(cls, widths: Widths, tensors: Tensors, first_layer: str, has_levels: bool) -> "Padding":
         padded = widths._replace(
             numbers=round_up(widths.numbers, 1),
-            direct=round_up(widths.direct, 8),
+            direct=round_up(widths.direct, 32 if has_levels else 8),
             levels=round_up(widths.levels, 256, steps_per_doubling=1),
         )
         starts = np.cumsum([0, *padded.blocks])

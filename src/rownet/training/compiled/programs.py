@@ -12,6 +12,11 @@ from rownet.training.compiled.step import Blueprint, run_steps
 
 MOST_PROGRAMS = 64
 """Each holds about 4 MB and 90 memory mappings, of which Linux allows a process 65,530."""
+CPU_OPTIONS: dict[str, Any] = {
+    "xla_backend_optimization_level": 1,
+    "xla_cpu_prefer_vector_width": 512,
+}
+"""These compile sooner than XLA's defaults, and the result runs no slower."""
 
 _compiling = threading.Lock()
 
@@ -24,18 +29,14 @@ def program(blueprint: Blueprint, arguments: Sequence[Any], device: Any) -> Call
         return _compile(cast(Hashable, blueprint), structure, shapes, device)
 
 
-def n_compiled() -> int:
-    """How many training programs this process has compiled."""
-    return _compile.cache_info().misses
-
-
 @lru_cache(maxsize=MOST_PROGRAMS)
 def _compile(blueprint: Blueprint, structure: Any, shapes: Any, device: Any) -> Callable[..., Any]:
     shaped: Any = jax.ShapeDtypeStruct
     on_device = jax.sharding.SingleDeviceSharding(device)
     arguments = structure.unflatten(shaped(*each, sharding=on_device) for each in shapes)
+    options = CPU_OPTIONS if device.platform == "cpu" else None
     train_together = partial(_train_together, blueprint)
-    return jax.jit(train_together).lower(arguments).compile()
+    return jax.jit(train_together).lower(arguments).compile(options)
 
 
 def _train_together(blueprint: Blueprint, arguments: list[Any]) -> list[Any]:
