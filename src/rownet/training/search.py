@@ -20,7 +20,7 @@ LEAST_SHARE_FOR_TRIALS = 0.55
 N_KEPT = 24
 """Only this many of the best trials keep their members."""
 N_LEADERS = 4
-N_RANDOM = 6
+N_RANDOM = 9
 MOST_TRIALS = 400
 
 
@@ -52,6 +52,7 @@ class Search:
         settings = self.roster.settings
         self.rng = np.random.default_rng([settings.random_state, SEARCHING])
         self.choices = {n: each for n, each in choices(settings).items() if n not in settings.given}
+        self.enlargements = [name for name in ("hidden", "max_epochs") if name in self.choices]
 
     def run(self) -> Ensemble:
         settings, crew = self.roster.settings, self.roster.crew
@@ -81,6 +82,9 @@ class Search:
 
     def _draw(self) -> Changes:
         drawn = {name: each[self.rng.integers(len(each))] for name, each in self.choices.items()}
+        if self.enlargements:  # the cheapest guess: more of what already works
+            name = self.enlargements.pop()
+            return {**self.trials[0].changes, name: self.choices[name][-1]}
         if len(self.records) < N_RANDOM:
             return drawn
         leader = self.trials[self.rng.integers(min(N_LEADERS, len(self.trials)))].changes
