@@ -89,8 +89,11 @@ def lasso(problem: Problem) -> Any:
 
 
 def logistic(problem: Problem) -> Any:
-    model = LogisticRegression(C=1 / (problem.alpha or 1.0), warm_start=True)
-    return _with_best(problem, model, "C", (0.001, 0.01, 0.1, 1, 10, 100))
+    model = LogisticRegression(warm_start=True)
+    # scikit-learn 1.10 replaces C with its inverse, alpha.
+    name, power = ("alpha", 1) if hasattr(model, "alpha") else ("C", -1)
+    model.set_params(**{name: (problem.alpha or 1.0) ** power})
+    return _with_best(problem, model, name, tuple(10.0 ** (power * n) for n in range(3, -3, -1)))
 
 
 def boosting(problem: Problem) -> Any:

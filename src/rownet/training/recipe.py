@@ -35,10 +35,10 @@ LARGE_TABLE = 50_000
 # Variants, folds for each, and further members: for a small, a middling and a large table.
 CREWS = {
     "fast": ((2, 2, 2), (2, 1, 2), (2, 0, 2)),
-    "default": ((3, 4, 8), (3, 2, 6), (2, 1, 4)),
+    "default": ((3, 4, 6), (3, 2, 6), (2, 1, 4)),
     "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
 }
-ROWS_SEEN_PER_ROOT = 3000
+ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 MOST_EPOCHS = 150
 SEARCH_SECONDS = 120.0
@@ -47,7 +47,7 @@ SEARCH_SECONDS = 120.0
 def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
     width = 64 if n_rows < LARGE_TABLE else 128
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
-    epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT / math.sqrt(n_rows))))
+    epochs = min(MOST_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT[preset] / math.sqrt(n_rows))))
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
     n_variants, n_folds, n_refits = CREWS[preset][(n_rows >= SMALL_TABLE) + (n_rows >= LARGE_TABLE)]
@@ -66,7 +66,7 @@ def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
         "overrun": 4.0 if task == "regression" else 2.5,
         "tolerance": 0.15 if task == "regression" else 0.005 if cautious else 0.03,
         "softened": not cautious,
-        "smoothing": 0.4 if task in ("binary", "multilabel") else 0.0,
+        "smoothing": 0.3 if task in ("binary", "multilabel") else 0.0,
         "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
         "trial_folds": n_folds,
     }

@@ -17,7 +17,7 @@ BUFFER_CELLS = 2_000_000
 """Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
 PRODUCTS_PER_CALL = 4e9
 MOST_STEPS = 512
-MOST_SMOOTHING = 0.05
+MOST_SMOOTHING = 0.025
 ALIGNMENT = 64
 """JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
 
