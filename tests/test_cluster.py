@@ -109,6 +109,17 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_best_weights(client):
     assert np.isfinite(endless.predict_proba(X)).all()
 
 
+def test_a_finished_member_is_forgotten_so_that_a_lost_worker_cannot_rerun_it(client, monkeypatch):
+    futures, wait = [], cluster.Cluster._wait  # as a traceback or a cycle may keep them alive
+    monkeypatch.setattr(cluster.Cluster, "_wait", lambda c, f: futures.append(f) or wait(c, f))
+    with joblib.parallel_config(backend="dask"):
+        estimator().fit(X, Y)
+    client.submit(int, pure=False).result()  # the scheduler has now read all earlier messages
+    known = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+    assert futures
+    assert not {future.key for future in futures} & set(known)
+
+
 def test_an_error_on_a_worker_comes_back_as_itself(client):
     def failing_score(y_true, y_predicted):
         raise ZeroDivisionError

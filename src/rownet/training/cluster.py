@@ -132,7 +132,11 @@ class Cluster:
             future = self.dask.client.submit(
                 _train_member, order, self.sent, self.stop, pure=False, **options
             )
-            trained = self._wait(future)
+            try:
+                trained = self._wait(future)
+            finally:
+                # Or Dask would train it again, unwatched, if the worker with its result died.
+                future.release()
         for each in trained:
             self._show(each)
         return trained
