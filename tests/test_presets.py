@@ -1,12 +1,15 @@
 """What the fast, default and best presets promise, on generated tables with known answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, r2_score, recall_score, roc_auc_score
 
-from rownet import NetClassifier, NetRegressor, RownetError
-from rownet.training import ensemble, trials
+from rownet import NetClassifier, NetRegressor, RownetError, load
+from rownet.training import ensemble, linear_member, trials
 from rownet.training.compiled import learner
 from rownet.training.presets import Shape, resolve
 
@@ -91,6 +94,53 @@ def test_large_categories_are_learned():
     assert roc_auc_score(y[2000:], model.predict_proba(X[2000:])[:, 1]) > 0.77
 
 
+def test_a_level_is_learned_beneath_a_strong_trend():
+    """Ten rows for each level, whose own effect is a tenth the size of the trend."""
+    rng = np.random.default_rng(0)
+    X, codes, effects = numbers(4000, 0), rng.integers(0, 200, 4000), rng.normal(size=200)
+    y = 5 * X[:, :4].sum(axis=1) + effects[codes]
+    table = pd.DataFrame(X).assign(code=[f"c{n}" for n in codes]).rename(columns=str)
+    model = NetRegressor(preset="fast").fit(table[:2000], y[:2000]).model_
+    keys = model.encoder.encode(table[2000:]).keys[:, 0]
+    raw, off_the_line = (model.members[at].tensors["keys.means"][keys, 0] for at in (1, 0))
+    assert np.corrcoef(raw, effects[codes[2000:]])[0, 1] < 0.5
+    assert np.corrcoef(off_the_line, effects[codes[2000:]])[0, 1] > 0.85
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel", "regression"])
+def test_the_linear_member_is_ridge_or_logistic_regression(toy, task, monkeypatch, tmp_path):
+    monkeypatch.setattr(linear_member, "PENALTIES", (1.0,))
+    y, weights = getattr(toy, task), np.tile([0.5, 1.5], 100)
+    kind = NetRegressor if task == "regression" else NetClassifier
+    kind(preset="fast", max_epochs=2).fit(toy.X, y, weights).save(tmp_path / "model.rownet")
+    model = load(tmp_path / "model.rownet")
+    inputs = model.encoder.encode(toy.X)
+    columns, outputs = np.hstack(inputs[:2], dtype=float), model.members[-1].outputs(inputs)
+    if task == "regression":
+        expected = Ridge().fit(columns, (y - y.mean()) / y.std(), weights).predict(columns)
+    else:
+        peer = LogisticRegression(tol=1e-8).fit(columns, y[:, 0] if y.ndim > 1 else y, weights)
+        expected = peer.decision_function(columns)
+    expected = expected.reshape(len(y), -1)
+    np.testing.assert_allclose(outputs[:, : expected.shape[1]], expected, atol=0.02)
+
+
+def test_the_linear_member_has_a_say_only_where_it_earns_one():
+    X = np.random.default_rng(0).normal(size=(600, 40))
+    line, square = X.sum(axis=1) + numbers(600, 1)[:, 0], X[:, 0] ** 2
+    straight, curved = (NetRegressor(preset="fast").fit(X, y).model_ for y in (line, square))
+    assert straight.shares[-1] > 0.5 > 0.1 > curved.shares[-1]
+    assert straight.shares.sum() == pytest.approx(1)
+
+
+def test_a_warm_start_does_not_take_the_linear_member_for_a_network(toy):
+    model = NetRegressor(preset="fast", max_epochs=2).fit(toy.X, toy.regression)
+    before = model.model_  # as if a time limit had left some networks out
+    model.model_ = replace(before, members=before.members[-3:], shares=before.shares[-3:])
+    after = model.set_params(warm_start=True).fit(toy.X, toy.regression).model_
+    assert [len(each.architecture.hidden) for each in after.members] == [3] * 6
+
+
 @pytest.fixture
 def jobs(monkeypatch):
     seen, start = [], learner.CompiledLearner.__init__
@@ -107,7 +157,7 @@ def test_variants_share_folds_and_the_others_refit_on_every_row(jobs, toy):
     model = NetRegressor(n_jobs=1).fit(toy.X, toy.regression)
     settings = model.settings_
     n_tried = len(settings.variants) * settings.trial_folds
-    assert len(jobs) == model.model_.n_members == settings.n_members > n_tried
+    assert len(jobs) == model.model_.n_members - 1 == settings.n_members > n_tried  # one is linear
     assert len({job.validation.tobytes() for job in jobs[:n_tried]}) == settings.trial_folds
     assert all(not np.intersect1d(job.train, job.validation).size for job in jobs)
     assert all(len(job.train) == len(toy.X) and job.last_epoch for job in jobs[n_tried:])

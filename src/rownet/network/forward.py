@@ -84,7 +84,8 @@ def _first_layer_inputs(
     parts = [direct] if direct.shape[-1] else []
     if "numbers.scale" in parameters:
         numbers = inputs.numbers * _row(parameters["numbers.scale"])
-        parts = [_waves(xp, parameters, numbers), numbers, *parts]
+        waves = [_waves(xp, parameters, numbers)] if "numbers.mix" in parameters else []
+        parts = [*waves, numbers, *parts]
     if "levels.table" in parameters:
         parts.append(_look_up(xp, parameters["levels.table"], mode.drop_levels(inputs.levels)))
     return joined(parts)

@@ -12,6 +12,7 @@ from rownet.training.scoring import weighted_mean
 from rownet.training.settings import Settings
 
 N_PICKS = 20
+N_SHARES = 20
 
 
 def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
@@ -52,3 +53,17 @@ def greedy_weights(cost: Callable[[Array], float], outputs: Sequence[Array], sta
         counts[pick] += 1
         total += outputs[pick]
     return np.asarray(counts / counts.sum())
+
+
+def likely_share(dataset: Dataset, settings: Settings, held: OutOfFold, other: Array) -> float:
+    """The weight to give `other` outputs for the same rows, as its posterior mean.
+
+    The best-fitting weight would leap between 0 and 1 on a few noisy rows. The prior leans to 0.
+    """
+    shares, cost = np.arange(N_SHARES) / N_SHARES, cost_on(dataset, settings, held.rows)
+    mixes = (held._replace(outputs=(1 - share) * held.outputs + share * other) for share in shares)
+    losses = np.array([cost(tempered(dataset, settings, mix)) for mix in mixes])
+    if dataset.head.task == "regression":
+        losses = np.log(losses + 1e-12) / 2  # of normal errors, whose spread is not known
+    posterior = np.exp(len(held.rows) * (losses.min() - losses)) * (1 - shares)
+    return float(posterior @ shares / posterior.sum())

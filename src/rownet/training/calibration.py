@@ -58,20 +58,25 @@ def tempering(dataset: Dataset, held: OutOfFold) -> tuple[float, Array]:
     """
     goals, logits = dataset.goals[held.rows], held.outputs.astype(np.float64)
     weights, shifted = dataset.weights[held.rows], goals.ndim == 2
-    truth = goals if shifted else goals[:, None] == np.arange(logits.shape[1])
-    n_averaged = logits.shape[1] if shifted else 1
 
     def cost(point: Array) -> tuple[float, Array]:
         scaled = logits * np.exp(point[0])
-        z = scaled + point[1:]
-        total = n_averaged * (weights @ CrossEntropy().rows(np, z, goals))
-        slopes = ((expit(z) if shifted else softmax(z, axis=1)) - truth) * weights[:, None]
+        total, slopes = summed_entropy(scaled + point[1:], goals, weights)
         gradient = np.append(np.sum(slopes * scaled), slopes.sum(axis=0) * shifted)
-        return total + PRIOR * point @ point, gradient + 2 * PRIOR * point
+        return total + PRIOR * float(point @ point), gradient + 2 * PRIOR * point
 
     start = np.zeros(1 + logits.shape[1])
     found = minimize(cost, start, jac=True, bounds=[(-4, 4)] * len(start), tol=1e-5).x
     return float(np.exp(found[0])), found[1:]
+
+
+def summed_entropy(logits: Array, goals: Array, weights: Array) -> tuple[float, Array]:
+    """The cross-entropy of all rows and labels, and its slope in each logit."""
+    total = float(weights @ CrossEntropy().rows(np, logits, goals))
+    if goals.ndim == 2:
+        return total * logits.shape[1], (expit(logits) - goals) * weights[:, None]
+    truth = goals[:, None] == np.arange(logits.shape[1])
+    return total, (softmax(logits, axis=1) - truth) * weights[:, None]
 
 
 def _bounds(dataset: Dataset) -> Array:

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rownet.model import Member
 from rownet.tables.table import Array
 from rownet.training.blending import cost_on, greedy_weights, pooled, tempered
 from rownet.training.calibration import OutOfFold
+from rownet.training.history import History
 from rownet.training.loop import Trained
 from rownet.training.trials import Roster, Trial, allot
 
@@ -17,9 +19,10 @@ REFIT_VOTES = 2
 
 
 class Ensemble(NamedTuple):
-    trained: Sequence[Trained]
+    members: tuple[Member, ...]
     shares: Array
     held: OutOfFold
+    history: History
     trials: Sequence[dict[str, Any]] = ()
     """What a search tried, as plain data."""
 
@@ -69,4 +72,5 @@ def blend(trials: Sequence[Trial], weights: Array) -> Ensemble:
     shared.sort(key=lambda pair: pair[0].job.index)
     trained, shares = [each for each, _ in shared], np.array([share for _, share in shared])
     held = pooled([OutOfFold(each.job.validation, each.outputs) for each in trained], shares)
-    return Ensemble(trained, shares / shares.sum(), held)
+    history = History.of(record for each in trained for record in each.history)
+    return Ensemble(tuple(each.member for each in trained), shares / shares.sum(), held, history)

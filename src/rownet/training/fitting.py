@@ -23,9 +23,10 @@ from rownet.training.dataset import Dataset, checked_weights, class_weights, goa
 from rownet.training.ensemble import train_ensemble
 from rownet.training.history import History
 from rownet.training.learner import Backend
+from rownet.training.linear_member import fit_linear_member
 from rownet.training.memory import require_memory
 from rownet.training.presets import Shape, resolve
-from rownet.training.resuming import folds_key, head_after, head_to_go_on, shape_of
+from rownet.training.resuming import folds_key, head_after, head_to_go_on, shape_of, trained_members
 from rownet.training.search import Search
 from rownet.training.settings import Settings
 from rownet.training.splits import Splitter
@@ -77,13 +78,15 @@ def fit(
             checkpoint = Checkpoint.open(settings.checkpoint, dataset, settings, repr(backend))
         try:
             crew = Crew(backend, dataset, watch, checkpoint, together)
-            roster = Roster(crew, settings, previous.members if previous else ())
+            roster = Roster(crew, settings, trained_members(previous) if previous else ())
+            # First, so that a time limit covers it.
+            linear = fit_linear_member(roster.folds) if settings.linear_member else None
             searches = settings.preset == "best" and roster.validates
             ensemble = Search(roster).run() if searches else train_ensemble(roster)
         finally:
             watch.close()
+        ensemble = linear.join(ensemble) if linear else ensemble
         head = calibrated_head(dataset, settings, ensemble.held)
-    members = tuple(each.member for each in ensemble.trained)
     about = {"rownet": __version__, "n_rows": table.n_rows, "settings": settings.as_dict()}
     about |= {"given": sorted(given), "folds": folds_key(dataset, settings)}
     if previous:
@@ -91,9 +94,8 @@ def fit(
             previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])
         )
     about |= {"trials": ensemble.trials} if ensemble.trials else {}
-    model = Model(dataset.encoder, members, ensemble.shares, head, about)
-    history = History.of(record for each in ensemble.trained for record in each.history)
-    return Fitted(model, settings, history, watch.interrupted)
+    model = Model(dataset.encoder, ensemble.members, ensemble.shares, head, about)
+    return Fitted(model, settings, ensemble.history, watch.interrupted)
 
 
 def _check_examples(examples: Examples) -> None:

@@ -30,6 +30,11 @@ class Folds:
             self._partitions = {repeat: splitter.folds(self.n_folds, seed + repeat)[::-1]}
         return self._keeping_every_class(*self._partitions[repeat][fold])
 
+    def first_round(self) -> list[Split]:
+        """The folds of the first partition, or the one split that stands in for them."""
+        partitioned = self.settings.validation_fraction and not len(self.dataset.own_validation)
+        return [self[at] for at in range(max(1, self.n_folds) if partitioned else 1)]
+
     @property
     def n_folds(self) -> int:
         """Below 2 where the validation fraction does not divide the rows into folds."""

@@ -116,6 +116,8 @@ def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, An
         values |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
     if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
         values["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
+    if given.keys() & {"n_members", "hidden", "loss"} or given.get("warm_start"):
+        values["linear_member"] = False
     if "loss" in given:
         values["smoothing"] = 0.0
     return values

@@ -69,4 +69,5 @@ def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
         "smoothing": 0.3 if task in ("binary", "multilabel") else 0.0,
         "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
         "trial_folds": n_folds,
+        "linear_member": n_rows < SMALL_TABLE,
     }

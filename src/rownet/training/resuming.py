@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rownet.errors import RownetError
-from rownet.model import Model
+from rownet.model import Member, Model
 from rownet.model.archive import digest
 from rownet.model.head import Head
 from rownet.training.dataset import Dataset
@@ -36,6 +36,12 @@ def shape_of(previous: Model) -> dict[str, Any]:
     """What a preset would otherwise choose afresh for another number of rows."""
     settings = previous.about["settings"]
     return {"hidden": tuple(settings["hidden"]), "n_members": settings["n_members"]}
+
+
+def trained_members(previous: Model) -> list[Member]:
+    """Without the linear member, which is solved for at once and so cannot go on."""
+    has_linear = previous.about["settings"].get("linear_member")
+    return [each for each in previous.members if not has_linear or "layer0.weight" in each.tensors]
 
 
 def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:

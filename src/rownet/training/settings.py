@@ -73,6 +73,8 @@ class Settings:
     """Changes to these settings, each of which some members take."""
     trial_folds: int = 0
     """On how many folds each variant is tried."""
+    linear_member: bool = False
+    """Whether a member without hidden layers joins the `n_members` others."""
     given: frozenset[str] = frozenset()
     """The settings that the user chose, which nothing varies."""
 

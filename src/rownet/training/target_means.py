@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import ridge_regression
 
-from rownet.tables.table import Array
-from rownet.training.dataset import Dataset
+from rownet.tables.table import Array, sample_rows
+from rownet.training.dataset import Dataset, standardised
 from rownet.training.learner import Job
 
 N_PARTS = 5
@@ -13,6 +14,9 @@ PRIOR_ROWS = 10.0
 """Each level's mean is pulled towards the overall mean as if by this many more rows."""
 MOST_DIRECTIONS = 4
 """With more outputs than this, only the first target or the commonest class is encoded."""
+
+CELLS_FOR_A_LINE = 500_000
+FEWEST_ROWS_FOR_A_LINE = 1000
 
 
 class TargetMeans(NamedTuple):
@@ -34,6 +38,8 @@ def fit_target_means(dataset: Dataset, job: Job, seed: int) -> TargetMeans:
     weights = dataset.weights[rows]
     few_outputs = dataset.targets.n_outputs <= MOST_DIRECTIONS
     directions = dataset.standard_goals(rows, most=dataset.targets.n_outputs if few_outputs else 1)
+    if job.index % 2 == 0:  # each kind suits other tables, and the two err differently
+        directions = _off_the_line(dataset, rows, directions)
     part_of_row, sources = _parts(dataset, rows, seed)
     n_parts = len(sources)
     sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
@@ -51,6 +57,20 @@ def fit_target_means(dataset: Dataset, job: Job, seed: int) -> TargetMeans:
     part_start[rows] = part_of_row * n_keys
     means = means.astype(np.float32, order="C")
     return TargetMeans(means[-1].copy(), means[:-1].reshape(n_parts * n_keys, -1), part_start)
+
+
+def _off_the_line(dataset: Dataset, rows: Array, targets: Array) -> Array:
+    """What a linear model leaves over: a strong trend would drown each level's own effect."""
+    numbers, direct = dataset.inputs.numbers, dataset.inputs.direct
+    width = numbers.shape[1] + direct.shape[1]
+    if not width:
+        return targets
+    sample = sample_rows(len(rows), max(FEWEST_ROWS_FOR_A_LINE, CELLS_FOR_A_LINE // width))
+    columns = np.hstack([numbers[rows[sample]], direct[rows[sample]]], dtype=np.float64)
+    slopes = ridge_regression(columns - columns.mean(axis=0), targets[sample], alpha=width)
+    slopes = slopes.reshape(-1, width).T.astype(np.float32)
+    line = numbers @ slopes[: numbers.shape[1]] + direct @ slopes[numbers.shape[1] :]
+    return standardised(targets - line[rows], dataset.weights[rows])
 
 
 def _parts(dataset: Dataset, rows: Array, seed: int) -> tuple[Array, Array]:

@@ -1,0 +1,106 @@
+"""A member without hidden layers. On a small table it is often the steadiest of all."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from rownet.model import Network
+from rownet.network.forward import Architecture
+from rownet.tables.table import Array
+from rownet.training.blending import cost_on, likely_share, pooled
+from rownet.training.calibration import OutOfFold, summed_entropy
+from rownet.training.dataset import Dataset
+from rownet.training.ensemble import Ensemble
+from rownet.training.folds import Folds
+
+PENALTIES = (100.0, 10.0, 1.0, 0.1)
+"""On the squared weights, against the summed loss. Tried from the strongest, while that helps."""
+MOST_ITERATIONS = 60
+MOST_OUTPUTS = 100
+NO_LAYERS = Architecture((), (), (), ())
+
+
+class LinearMember(NamedTuple):
+    member: Network
+    held: OutOfFold
+    folds: Folds
+
+    def join(self, ensemble: Ensemble) -> Ensemble:
+        """Take a share of the blend, judged on the rows that both have held out."""
+        held = ensemble.held
+        rows, theirs, own = np.intersect1d(held.rows, self.held.rows, return_indices=True)
+        if not len(rows):
+            return ensemble
+        held, outputs = OutOfFold(rows, held.outputs[theirs]), self.held.outputs[own]
+        share = likely_share(self.folds.dataset, self.folds.settings, held, outputs)
+        return ensemble._replace(
+            members=(*ensemble.members, self.member),
+            shares=np.append((1 - share) * ensemble.shares, share),
+            held=OutOfFold(rows, (1 - share) * held.outputs + share * outputs),
+        )
+
+
+def fit_linear_member(folds: Folds) -> LinearMember | None:
+    """Choose the penalty on the folds, and fit on every row."""
+    dataset, settings = folds.dataset, folds.settings
+    columns = np.hstack([dataset.inputs.numbers, dataset.inputs.direct], dtype=np.float64)
+    splits = [split for split in folds.first_round() if len(split[1])]
+    if not splits or not columns.shape[1] or dataset.targets.n_outputs > MOST_OUTPUTS:
+        return None
+    # Centred inputs leave the bias on its own, which is quicker to solve for.
+    centre = columns[splits[0][0]].mean(axis=0)
+    design = np.column_stack([columns - centre, np.ones(len(columns))])
+    row_sets = [*(train for train, _ in splits), np.arange(len(dataset.splitter.strata))]
+    weights = np.zeros((len(row_sets), design.shape[1], dataset.targets.n_outputs))
+    found: list[tuple[float, Array, OutOfFold]] = []
+    for penalty in PENALTIES:
+        weights = _solve(dataset, design, row_sets, penalty, weights)
+        parts = [OutOfFold(v, design[v] @ weights[at]) for at, (_, v) in enumerate(splits)]
+        held = pooled(parts, np.ones(len(parts)))
+        cost = cost_on(dataset, settings, held.rows)(held.outputs)
+        if found and cost >= found[-1][0]:
+            break
+        found.append((cost, weights[-1], held))
+    _, chosen, held = found[-1]
+    tensors = {
+        "numbers.scale": np.ones(dataset.inputs.numbers.shape[1]),
+        "output.weight": chosen[:-1],
+        "output.bias": chosen[-1] - centre @ chosen[:-1],
+    }
+    tensors = {name: each.astype(np.float32) for name, each in tensors.items() if each.size}
+    return LinearMember(Network(NO_LAYERS, tensors), held, folds)
+
+
+def _solve(
+    dataset: Dataset,
+    design: Array,
+    row_sets: Sequence[Array],
+    penalty: float,
+    start: Array,
+) -> Array:
+    """Ridge or logistic regression on all the sets of rows at once: [sets, inputs, outputs]."""
+    summed_loss = _squares if dataset.head.task == "regression" else summed_entropy
+    goals = np.concatenate([dataset.goals] * len(row_sets))
+    counted = np.zeros((len(row_sets), len(design)))
+    for row_weights, rows in zip(counted, row_sets, strict=True):
+        row_weights[rows] = dataset.weights[rows]
+    is_penalised = np.append(np.ones(design.shape[1] - 1), 0)[:, None]
+
+    def cost(point: Array) -> tuple[float, Array]:
+        weights = point.reshape(start.shape)
+        outputs = (design @ weights).reshape(len(goals), -1)
+        total, slopes = summed_loss(outputs, goals, counted.ravel())
+        pull = penalty * weights * is_penalised
+        gradient = design.T @ slopes.reshape(*counted.shape, -1) + pull
+        return total + np.sum(pull * weights) / 2, gradient.ravel()
+
+    limits = {"maxiter": MOST_ITERATIONS, "ftol": 1e-6}
+    found = minimize(cost, start.ravel(), jac=True, method="L-BFGS-B", options=limits)
+    return np.asarray(found.x.reshape(start.shape))
+
+
+def _squares(outputs: Array, goals: Array, weights: Array) -> tuple[float, Array]:
+    slopes = (outputs - goals) * weights[:, None]
+    return float(np.sum(slopes * (outputs - goals)) / 2), slopes
