@@ -46,6 +46,7 @@ class Network:
     architecture: Architecture
     tensors: Mapping[str, Array]
 
+    @np.errstate(invalid="ignore")  # OpenBLAS can raise this flag on finite numbers
     def outputs(self, inputs: Inputs) -> Array:
         if len(inputs.direct) <= ROWS_PER_PASS:
             return np.asarray(forward(np, self.architecture, self.tensors, inputs))

@@ -10,7 +10,7 @@ from rownet.tables.table import Array
 N_WAVES = 8
 N_OCTAVES = 6
 N_MIXES = 4
-MIX_SPREAD = 0.1
+MIX_SPREAD = 0.3
 LEVEL_WIDTH = 8
 
 

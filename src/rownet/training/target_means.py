@@ -69,7 +69,8 @@ def _off_the_line(dataset: Dataset, rows: Array, targets: Array) -> Array:
     columns = np.hstack([numbers[rows[sample]], direct[rows[sample]]], dtype=np.float64)
     slopes = ridge_regression(columns - columns.mean(axis=0), targets[sample], alpha=width)
     slopes = slopes.reshape(-1, width).T.astype(np.float32)
-    line = numbers @ slopes[: numbers.shape[1]] + direct @ slopes[numbers.shape[1] :]
+    with np.errstate(invalid="ignore"):  # as in Network.outputs
+        line = numbers @ slopes[: numbers.shape[1]] + direct @ slopes[numbers.shape[1] :]
     return standardised(targets - line[rows], dataset.weights[rows])
 
 
