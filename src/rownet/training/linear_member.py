@@ -45,24 +45,25 @@ class LinearMember(NamedTuple):
 def fit_linear_member(folds: Folds) -> LinearMember | None:
     """Choose the penalty on the folds, and fit on every row."""
     dataset, settings = folds.dataset, folds.settings
-    columns = np.hstack([dataset.inputs.numbers, dataset.inputs.direct], dtype=np.float64)
+    ones = np.ones((len(dataset.goals), 1))
+    design = np.hstack([dataset.inputs.numbers, dataset.inputs.direct, ones], dtype=np.float64)
     splits = [split for split in folds.first_round() if len(split[1])]
-    if not splits or not columns.shape[1] or dataset.targets.n_outputs > MOST_OUTPUTS:
+    if not splits or design.shape[1] == 1 or dataset.targets.n_outputs > MOST_OUTPUTS:
         return None
     # Centred inputs leave the bias on its own, which is quicker to solve for.
-    centre = columns[splits[0][0]].mean(axis=0)
-    design = np.column_stack([columns - centre, np.ones(len(columns))])
+    centre = design[:, :-1].mean(axis=0)
+    design[:, :-1] -= centre
     row_sets = [*(train for train, _ in splits), np.arange(len(dataset.splitter.strata))]
-    weights = np.zeros((len(row_sets), design.shape[1], dataset.targets.n_outputs))
+    weights = np.zeros((design.shape[1], len(row_sets), dataset.targets.n_outputs))
     found: list[tuple[float, Array, OutOfFold]] = []
     for penalty in PENALTIES:
         weights = _solve(dataset, design, row_sets, penalty, weights)
-        parts = [OutOfFold(v, design[v] @ weights[at]) for at, (_, v) in enumerate(splits)]
+        parts = [OutOfFold(v, design[v] @ weights[:, at]) for at, (_, v) in enumerate(splits)]
         held = pooled(parts, np.ones(len(parts)))
         cost = cost_on(dataset, settings, held.rows)(held.outputs)
         if found and cost >= found[-1][0]:
             break
-        found.append((cost, weights[-1], held))
+        found.append((cost, weights[:, -1], held))
     _, chosen, held = found[-1]
     tensors = {
         "numbers.scale": np.ones(dataset.inputs.numbers.shape[1]),
@@ -80,20 +81,20 @@ def _solve(
     penalty: float,
     start: Array,
 ) -> Array:
-    """Ridge or logistic regression on all the sets of rows at once: [sets, inputs, outputs]."""
+    """Ridge or logistic regression on all the sets of rows at once: [inputs, sets, outputs]."""
     summed_loss = _squares if dataset.head.task == "regression" else summed_entropy
-    goals = np.concatenate([dataset.goals] * len(row_sets))
-    counted = np.zeros((len(row_sets), len(design)))
-    for row_weights, rows in zip(counted, row_sets, strict=True):
+    goals = np.repeat(dataset.goals, len(row_sets), axis=0)
+    counted = np.zeros((len(design), len(row_sets)))
+    for row_weights, rows in zip(counted.T, row_sets, strict=True):
         row_weights[rows] = dataset.weights[rows]
     is_penalised = np.append(np.ones(design.shape[1] - 1), 0)[:, None]
 
     def cost(point: Array) -> tuple[float, Array]:
-        weights = point.reshape(start.shape)
+        weights = point.reshape(len(start), -1)
         outputs = (design @ weights).reshape(len(goals), -1)
         total, slopes = summed_loss(outputs, goals, counted.ravel())
         pull = penalty * weights * is_penalised
-        gradient = design.T @ slopes.reshape(*counted.shape, -1) + pull
+        gradient = design.T @ slopes.reshape(len(design), -1) + pull
         return total + np.sum(pull * weights) / 2, gradient.ravel()
 
     limits = {"maxiter": MOST_ITERATIONS, "ftol": 1e-6}
