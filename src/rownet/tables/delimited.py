@@ -128,7 +128,7 @@ class Delimited:
         may_hold_codes = not self._whole.isdisjoint(plain) and _has_zero_padding(data)
         typed = set(plain) - self._whole if may_hold_codes else set(plain)
         cells = self._parse(data, typed)
-        if cells is None and typed:
+        if typed and (cells is None or _has_long_codes(cells, self.names, typed & self._whole)):
             cells = self._parse(data, set())
         if cells is None:
             return None
@@ -288,6 +288,12 @@ def _count_empty_lines(data: bytes) -> int:
 def _count_in_cells(texts: pl.DataFrame, character: str) -> pl.Series:
     counts = texts.select(pl.all().str.count_matches(character, literal=True))
     return counts.sum_horizontal() if texts.width else pl.Series([0])
+
+
+def _has_long_codes(cells: pl.DataFrame, names: list[str], whole: Set[str]) -> bool:
+    """Whether a column parsed as numbers holds one of 16 digits, which a float may have rounded."""
+    largest = cells[:, [at for at, name in enumerate(names) if name in whole]].max()
+    return bool((largest.to_numpy() >= 1e15).any())
 
 
 def _has_zero_padding(data: bytes) -> bool:
