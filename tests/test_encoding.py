@@ -10,6 +10,8 @@ from sample_tables import encoder_of, mixed_frame
 from sklearn import preprocessing
 
 from rownet.features.encoder import Encoder
+from rownet.features.levels import Levels
+from rownet.tables.frames import as_column
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 STYLES = st.sampled_from(["matrix", "plain", "rich"])
@@ -116,3 +118,10 @@ def test_recurring_numbers_find_their_key_in_either_precision():
         0,
         0,
     ]
+
+
+def test_a_no_break_space_in_a_level_is_a_space():
+    column = as_column(["São Paulo"] * 9 + ["São\xa0Paulo", "Lyon"])
+    assert Levels.of(column).names == ("São Paulo", "Lyon")
+    assert Levels.of(column).codes(column).tolist() == [1] * 10 + [2]
+    assert Levels(("São\xa0Paulo",)).code("São Paulo") == 1

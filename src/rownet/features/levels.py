@@ -55,7 +55,7 @@ def merged_spellings(text: Text) -> list[str]:
     """For each of the column's spellings, the level that it stands for."""
     families: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in zip(text.levels, text.counts().tolist(), strict=True):
-        families[spelling.strip().casefold()][spelling.strip()] += count
+        families[_folded(spelling)][spelling.strip()] += count
     level_of: dict[str, str] = {}
     for family in families.values():
         commonest = min(family, key=lambda spelling: (-family[spelling], spelling))
@@ -73,9 +73,14 @@ def _meant_apart(family: Counter[str]) -> set[str]:
     return {spelling for spelling, count in family.items() if count >= common}
 
 
+def _folded(cell: str) -> str:
+    """Without case, padding or the no-break spaces that pasting from a page brings."""
+    return cell.strip().casefold().replace("\xa0", " ")
+
+
 def _loose_key(cell: str) -> str:
     """The same for "7", "007" and "7.0", for "TRUE" and "1", and for any case."""
-    folded = cell.strip().casefold()
+    folded = _folded(cell)
     if folded.isdecimal():
         return folded.lstrip("0") or "0"  # not through float, which rounds long codes
     try:
