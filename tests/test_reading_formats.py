@@ -125,3 +125,12 @@ def test_damaged_files_are_refused(workbook, tmp_path):
         path.write_bytes(path.read_bytes()[:-40])
         with pytest.raises(RownetError, match=f"{path.name}: .*{message}"):
             read_table(path)
+
+
+def test_a_typed_thousands_point_differs_from_a_stored_number(workbook):
+    def read(second):
+        rows = [["k", "x"], ["a", "3.811"], ["b", second], ["c", "1.539,2"], ["d", 0]]
+        return read_table(workbook(data=rows))["x"].to_list()
+
+    assert read("6.020") == [3811, 6020, 1539.2, 0]
+    assert read(3.811) == [3811, 3.811, 1539.2, 0]

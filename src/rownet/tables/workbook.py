@@ -44,7 +44,10 @@ class Workbook:
         cells = self._load(n_above, schema_sample_rows=None, dtypes=texts or None)
         if any(c.cast(pl.Float64, strict=False).count() for c in cells.select(pl.col(pl.String))):
             numbers = self._load(n_above, dtypes="float")
-            cells = pl.DataFrame(list(map(_with_exact_numbers, cells, numbers)))
+            # Asked for floats, fastexcel also parses text. Asked for booleans, it leaves text out.
+            flags = self._load(n_above, dtypes="boolean")
+            stored = (n.set(f.is_null(), None) for n, f in zip(numbers, flags, strict=True))
+            cells = pl.DataFrame(list(map(_with_exact_numbers, cells, stored)))
         block = Block.of(names, cells, numbered(n_above + 1, cells.height))
         return without_totals([block.without_blank_rows()], self._options)
 
@@ -78,7 +81,7 @@ def _with_exact_numbers(cells: pl.Series, numbers: pl.Series) -> pl.Series:
         return cells
     is_rounded = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     cells = numbers.cast(pl.String).zip_with(is_rounded, cells).alias(cells.name)
-    if not cells.str.contains("^[-0-9]+,[0-9]+$").any():
+    if not cells.str.contains("[0-9],[0-9]").any():
         return cells
     # Beside typed decimal commas, the number 1.234 must not pass for a thousand.
     is_doubtful = cells.str.contains(THOUSANDS_OR_DECIMALS) & numbers.is_not_null()
