@@ -128,9 +128,11 @@ def test_damaged_files_are_refused(workbook, tmp_path):
 
 
 def test_a_typed_thousands_point_differs_from_a_stored_number(workbook):
-    def read(second):
+    def read(second, **options):
         rows = [["k", "x"], ["a", "3.811"], ["b", second], ["c", "1.539,2"], ["d", 0]]
-        return read_table(workbook(data=rows))["x"].to_list()
+        return read_table(workbook(data=rows), ReadOptions(**options))["x"].to_list()
 
     assert read("6.020") == [3811, 6020, 1539.2, 0]
-    assert read(3.811) == [3811, 3.811, 1539.2, 0]
+    with pytest.raises(RownetError, match="--decimal"):  # the column now shows both marks
+        read(3.811)
+    assert read(3.811, decimal="comma") == [3811, 3.811, 1539.2, 0]
