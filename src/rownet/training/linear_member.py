@@ -45,26 +45,31 @@ class LinearMember(NamedTuple):
 def fit_linear_member(folds: Folds) -> LinearMember | None:
     """Choose the penalty on the folds, and fit on every row."""
     dataset, settings = folds.dataset, folds.settings
-    ones = np.ones((len(dataset.goals), 1))
-    design = np.hstack([dataset.inputs.numbers, dataset.inputs.direct, ones], dtype=np.float64)
+    columns = dataset.inputs.numbers, dataset.inputs.direct
     splits = [split for split in folds.first_round() if len(split[1])]
-    if not splits or design.shape[1] == 1 or dataset.targets.n_outputs > MOST_OUTPUTS:
+    if (
+        not splits
+        or not any(part.size for part in columns)
+        or dataset.targets.n_outputs > MOST_OUTPUTS
+    ):
         return None
+    design = np.hstack([*columns, np.ones((len(dataset.goals), 1))], dtype=np.float64)
     # Centred inputs leave the bias on its own, which is quicker to solve for.
     centre = design[:, :-1].mean(axis=0)
     design[:, :-1] -= centre
     row_sets = [*(train for train, _ in splits), np.arange(len(dataset.splitter.strata))]
     weights = np.zeros((design.shape[1], len(row_sets), dataset.targets.n_outputs))
-    found: list[tuple[float, Array, OutOfFold]] = []
+    best: tuple[float, Array, OutOfFold] | None = None
     for penalty in PENALTIES:
         weights = _solve(dataset, design, row_sets, penalty, weights)
         parts = [OutOfFold(v, design[v] @ weights[:, at]) for at, (_, v) in enumerate(splits)]
         held = pooled(parts, np.ones(len(parts)))
         cost = cost_on(dataset, settings, held.rows)(held.outputs)
-        if found and cost >= found[-1][0]:
+        if best and cost >= best[0]:
             break
-        found.append((cost, weights[:, -1], held))
-    _, chosen, held = found[-1]
+        best = cost, weights[:, -1], held
+    assert best is not None
+    _, chosen, held = best
     tensors = {
         "numbers.scale": np.ones(dataset.inputs.numbers.shape[1]),
         "output.weight": chosen[:-1],
