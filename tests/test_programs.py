@@ -54,8 +54,14 @@ def test_other_rates_seeds_and_row_counts_compile_nothing(compilations, toy, pre
     assert not np.allclose(first.predict_proba(toy.X), second.predict_proba(toy.X))
 
 
-def test_the_cache_of_programs_is_bounded():
-    assert programs._compile.cache_info().maxsize == programs.MOST_PROGRAMS
+def test_the_oldest_program_is_dropped_when_the_cache_is_full(monkeypatch):
+    traced = []
+    monkeypatch.setattr(programs, "run_steps", lambda config, x: traced.append(config) or x)
+    arguments, cpu = [(np.zeros(1, np.float32),)], jax.devices("cpu")[0]
+    names = [f"program {at}" for at in range(programs.MOST_PROGRAMS + 1)]
+    for name in [*names, names[-1], names[0]]:
+        programs.program(name, arguments, cpu)
+    assert traced == [*names, names[0]]
 
 
 def test_results_do_not_depend_on_n_jobs(toy):

@@ -11,9 +11,10 @@ import rownet
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.mark.parametrize("name", ["format-1-default", "format-1-plain"])
-def test_a_released_file_predicts_what_it_did(name):
-    model = rownet.load(FIXTURES / f"{name}.rownet")
+@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.rownet")))
+def test_a_released_file_predicts_what_it_did(name, own_module):
+    module = own_module.module if name.endswith("pytorch") else None
+    model = rownet.load(FIXTURES / f"{name}.rownet", module)
     saved = json.loads((FIXTURES / f"{name}.json").read_text("utf-8"))
     rows = saved["rows"]
     if model.task == "regression":
