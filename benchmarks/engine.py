@@ -62,9 +62,9 @@ def fit_pytorch(X, y, widths, batch: int, epochs: int) -> None:
     X, y = torch.from_numpy(X), torch.from_numpy(y[:, None] if widths[-1] == 1 else y)
     for _ in range(epochs):
         order = torch.randperm(len(X))
-        for rows, goals in zip(X[order].split(batch), y[order].split(batch), strict=True):
+        for rows, encoded_targets in zip(X[order].split(batch), y[order].split(batch), strict=True):
             optimizer.zero_grad()
-            loss(network(rows), goals).backward()
+            loss(network(rows), encoded_targets).backward()
             optimizer.step()
 
 

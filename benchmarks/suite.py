@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
 TRAIN_SHARE = 0.7
-MOST_TRAINING_ROWS = 10_000
+MAX_TRAINING_ROWS = 10_000
 REGRESSIONS = ("regression", "multioutput")
 
 
@@ -38,7 +38,7 @@ class Case:
 def make_case(name: str, task: str, X: pd.DataFrame, y, seed: int = 0) -> Case:
     one_label = task in ("binary", "multiclass")
     y = pd.factorize(y, sort=True)[0] if one_label else np.asarray(y, float)
-    n_train = min(MOST_TRAINING_ROWS, int(TRAIN_SHARE * len(y)))
+    n_train = min(MAX_TRAINING_ROWS, int(TRAIN_SHARE * len(y)))
     parts = train_test_split(
         X, y, train_size=n_train, stratify=y if one_label else None, random_state=seed
     )

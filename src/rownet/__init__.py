@@ -9,25 +9,25 @@ from rownet.version import __version__
 if TYPE_CHECKING:
     from rownet.estimators import NetClassifier as NetClassifier
     from rownet.estimators import NetRegressor as NetRegressor
-    from rownet.evaluation import CorrelationFilter as CorrelationFilter
-    from rownet.evaluation import cross_validate as cross_validate
-    from rownet.evaluation import effect_curves as effect_curves
-    from rownet.evaluation import evaluate as evaluate
-    from rownet.evaluation import explore as explore
-    from rownet.evaluation import fit_and_score as fit_and_score
-    from rownet.evaluation import permutation_importance as permutation_importance
+    from rownet.evaluation.crossval import cross_validate as cross_validate
+    from rownet.evaluation.holdout import evaluate as evaluate
+    from rownet.evaluation.holdout import fit_and_score as fit_and_score
+    from rownet.inspection.correlation import CorrelationFilter as CorrelationFilter
+    from rownet.inspection.effects import effect_curves as effect_curves
+    from rownet.inspection.exploration import explore as explore
+    from rownet.inspection.importance import permutation_importance as permutation_importance
     from rownet.loading import load as load
     from rownet.model import Model as Model
+    from rownet.objectives.losses import Huber as Huber
+    from rownet.objectives.losses import Quantile as Quantile
+    from rownet.settings.schedules import Cosine as Cosine
+    from rownet.settings.schedules import Linear as Linear
+    from rownet.settings.schedules import OneCycle as OneCycle
+    from rownet.settings.schedules import Plateau as Plateau
     from rownet.tables.read import ReadOptions as ReadOptions
     from rownet.tables.read import read_table as read_table
     from rownet.tables.write import write_table as write_table
     from rownet.training.history import Epoch as Epoch
-    from rownet.training.losses import Huber as Huber
-    from rownet.training.losses import Quantile as Quantile
-    from rownet.training.schedules import Cosine as Cosine
-    from rownet.training.schedules import Linear as Linear
-    from rownet.training.schedules import OneCycle as OneCycle
-    from rownet.training.schedules import Plateau as Plateau
 
 # Imported on first use: JAX and scikit-learn take a second each, and predicting needs neither.
 _HOMES = {
@@ -38,19 +38,19 @@ _HOMES = {
     "ReadOptions": "tables.read",
     "read_table": "tables.read",
     "write_table": "tables.write",
-    "CorrelationFilter": "evaluation",
-    "cross_validate": "evaluation",
-    "effect_curves": "evaluation",
-    "evaluate": "evaluation",
-    "explore": "evaluation",
-    "fit_and_score": "evaluation",
-    "permutation_importance": "evaluation",
-    "Cosine": "training.schedules",
-    "Linear": "training.schedules",
-    "OneCycle": "training.schedules",
-    "Plateau": "training.schedules",
-    "Huber": "training.losses",
-    "Quantile": "training.losses",
+    "CorrelationFilter": "inspection.correlation",
+    "cross_validate": "evaluation.crossval",
+    "effect_curves": "inspection.effects",
+    "evaluate": "evaluation.holdout",
+    "explore": "inspection.exploration",
+    "fit_and_score": "evaluation.holdout",
+    "permutation_importance": "inspection.importance",
+    "Cosine": "settings.schedules",
+    "Linear": "settings.schedules",
+    "OneCycle": "settings.schedules",
+    "Plateau": "settings.schedules",
+    "Huber": "objectives.losses",
+    "Quantile": "objectives.losses",
     "Epoch": "training.history",
 }
 _SUBPACKAGES = ("plot", "report")

@@ -8,14 +8,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils.validation import check_is_fitted
 
 from rownet.atomic import PathLike
+from rownet.data.examples import Examples
+from rownet.ensemble.fitting import fit
+from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.model import Model
+from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array
-from rownet.training.fitting import Examples, fit
 from rownet.training.history import History
 from rownet.training.learner import Backend
-from rownet.training.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 
 if TYPE_CHECKING:
     from rownet.torch.convert import PlainNetwork
@@ -25,6 +27,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """Hands its settings and rows to training, and its questions to the model that comes back."""
 
     warm_start: bool
+    columns: Any
     model_: Model
     history_: History
 
@@ -53,10 +56,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         on rows later than those trained on. X_val and y_val replace the inner splits.
         After Ctrl-C the estimator holds the best weights so far, and the interrupt goes on up.
         """
-        targets, table = Targets.of(y, classify=is_classifier(self)), as_table(X)
-        examples = Examples(table, targets, sample_weight, groups, times, X_val, y_val)
-        previous = getattr(self, "model_", None) if self.warm_start else None
-        fitted = fit(self._backend(), self._options(), examples, previous)
+        if (X_val is None) != (y_val is None):
+            raise RownetError("Pass X_val and y_val together.")
+        targets, table, roles = Targets.of(y, is_classifier(self)), as_table(X), self.columns
+        if previous := self._previous():
+            table, roles = previous.encoder.schema.align(table), previous.encoder.roles
+        examples = Examples.of(table, targets, groups, times, sample_weight, roles=roles)
+        return self.fit_examples(examples, None if X_val is None else examples.like(X_val, y_val))
+
+    def _previous(self) -> Model | None:
+        return getattr(self, "model_", None) if self.warm_start else None
+
+    def fit_examples(self, examples: Examples, validation: Examples | None = None) -> Self:
+        """`fit`, for rows whose roles a run has already decided."""
+        table, previous = examples.table, self._previous()
+        fitted = fit(self._backend(), self._options(), examples, validation, previous)
         self.history_ = self.history_.followed_by(fitted.history) if previous else fitted.history
         self.model_, self.settings_ = fitted.model, fitted.settings
         self.n_features_in_ = len(fitted.model.encoder.roles)
@@ -138,7 +152,7 @@ class NetClassifier(Classifier, BuiltIn, ClassOptions, TrainingOptions, NetworkO
     """A neural network for two classes, many classes or several labels.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.
-    `rownet.training.options` describes every setting.
+    `rownet.settings.options` describes every setting.
     """
 
 
@@ -147,5 +161,5 @@ class NetRegressor(Regressor, BuiltIn, RegressionOptions, TrainingOptions, Netwo
     """A neural network for one quantity or several.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.
-    `rownet.training.options` describes every setting.
+    `rownet.settings.options` describes every setting.
     """

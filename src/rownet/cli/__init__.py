@@ -1,16 +1,15 @@
-"""The `rownet` command: it parses and prints, and the other rooms do the work."""
+"""The `rownet` command: it parses and prints, and the other packages do the work."""
 
 import atexit
 import gc
 import json
-import math
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from rownet.cli.parser import parse
 from rownet.errors import RownetError
+from rownet.plain_data import to_json
 
 MISTAKE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 OBJECTS_PER_COLLECTION = 100_000
@@ -41,7 +40,7 @@ def _run(words: list[str]) -> int:
 
             summary = dispatch(args)
             if args.json and summary is not None:
-                print(json.dumps(_finite(summary), allow_nan=False, default=str))
+                print(json.dumps(to_json(summary), allow_nan=False))
         sys.stdout.flush()
     except BrokenPipeError:
         raise
@@ -59,12 +58,3 @@ def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

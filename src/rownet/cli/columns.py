@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from rownet.cli.screen import Cell, Screen, short, some
 from rownet.features.roles import ColumnRole
 
-MOST_LINES = 24
-MOST_LINES_FOR_A_ROLE = 5
-MOST_NAMES, MOST_CLASSES = 2, 8
+MAX_LINES = 24
+MAX_LINES_FOR_A_ROLE = 5
+MAX_NAMES, MAX_CLASSES = 2, 8
 STYLES = {"number": "cyan", "category": "magenta", "date": "blue", "drop": "yellow"}
 USES = {
     "group": "no group is on both sides of a split",
@@ -26,7 +26,7 @@ def show_columns(
         if use in USES
     ]
     screen.say()
-    if len(roles) <= MOST_LINES:
+    if len(roles) <= MAX_LINES:
         rows += [(short(each.name), role_cell(each.role), each.reason) for each in roles]
         screen.table(["column", "role", "why"], rows, "llw")
     else:
@@ -46,9 +46,9 @@ def _grouped(roles: Sequence[ColumnRole]) -> list[Sequence[Cell]]:
             if each.role == role:
                 by_reason[each.reason].append(each.name)
         lines = sorted(by_reason.items(), key=lambda line: -len(line[1]))
-        if rest := [name for _, names in lines[MOST_LINES_FOR_A_ROLE:] for name in names]:
-            lines[MOST_LINES_FOR_A_ROLE:] = [("various; --json lists all", rest)]
-        rows += [(some(names, MOST_NAMES), role_cell(role), reason) for reason, names in lines]
+        if rest := [name for _, names in lines[MAX_LINES_FOR_A_ROLE:] for name in names]:
+            lines[MAX_LINES_FOR_A_ROLE:] = [("various; --json lists all", rest)]
+        rows += [(some(names, MAX_NAMES), role_cell(role), reason) for reason, names in lines]
     return rows
 
 
@@ -57,6 +57,6 @@ def show_task(
 ) -> None:
     kind = "regression" if task == "regression" else "classification"
     kind = f"multi-label {kind}" if task == "multilabel" else kind
-    screen.section(some(names, MOST_CLASSES) + ":", f"{kind} ({reason})" if reason else kind)
+    screen.section(some(names, MAX_CLASSES) + ":", f"{kind} ({reason})" if reason else kind)
     if task in ("binary", "multiclass"):
-        screen.say(f"The classes are {some(classes, MOST_CLASSES)}.")
+        screen.say(f"The classes are {some(classes, MAX_CLASSES)}.")

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from rownet import evaluation
 from rownet.cli.columns import role_cell, show_task
 from rownet.cli.dispatch import Summary
 from rownet.cli.files import check_outputs
@@ -11,12 +10,13 @@ from rownet.cli.flags import read_options
 from rownet.cli.preparing import show_size, uses_of
 from rownet.cli.results import summary_of, write_report
 from rownet.cli.screen import Cell, Screen, short, some
-from rownet.evaluation import ColumnSummary
-from rownet.evaluation.labelled import read_labelled
+from rownet.data.labelled import read_labelled
+from rownet.inspection import exploration
+from rownet.inspection.exploration import ColumnSummary
 from rownet.tables.frames import as_column
 from rownet.tables.table import Table
 
-MOST_COLUMNS, MOST_PAIRS = 40, 5
+MAX_COLUMNS, MAX_PAIRS = 40, 5
 
 
 def explore(args: Namespace, screen: Screen) -> Summary:
@@ -29,14 +29,14 @@ def explore(args: Namespace, screen: Screen) -> Summary:
         values = targets.values if task == "regression" else targets.classes[targets.values]
         columns = map(as_column, values.reshape(len(targets), -1).T)
         y = Table(dict(zip(targets.names, columns, strict=True)), len(targets))
-    result = evaluation.explore(
+    result = exploration.explore(
         data.features, y, task=task, columns=data.columns, groups=data.column(args.group)
     )
     if targets is not None:
         show_task(screen, targets.task, targets.names, targets.classes.tolist(), data.task_reason)
     _show_summaries(screen, result.targets, result.columns)
     if result.correlated:
-        pairs = result.correlated[:MOST_PAIRS]
+        pairs = result.correlated[:MAX_PAIRS]
         screen.section("Most correlated")
         rows = [(short(each.first), short(each.second), f"{each.r:+.2f}") for each in pairs]
         screen.table([""] * 3, rows, "wwr")
@@ -52,11 +52,11 @@ def _show_summaries(
 ) -> None:
     ranked = sorted(columns, key=lambda each: -(each.strength or 0))
     rows = [_line(each, ("target", "green")) for each in targets]
-    rows += [_line(each, role_cell(each.role)) for each in ranked[:MOST_COLUMNS]]
+    rows += [_line(each, role_cell(each.role)) for each in ranked[:MAX_COLUMNS]]
     screen.say()
     screen.table(["column", "role", "tells" * bool(targets), "values"], rows, "llrw")
-    if len(columns) > MOST_COLUMNS:
-        screen.say(f"  and {len(columns) - MOST_COLUMNS:,} more, which --json lists")
+    if len(columns) > MAX_COLUMNS:
+        screen.say(f"  and {len(columns) - MAX_COLUMNS:,} more, which --json lists")
     if targets:
         meaning = "tells: how well the column alone tells the target, from 0 to 1"
         screen.say((f"  {meaning}", "dim"))

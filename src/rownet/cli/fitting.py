@@ -19,15 +19,14 @@ from rownet.cli.results import conclude
 from rownet.cli.scoring import score
 from rownet.cli.screen import Screen, counted
 from rownet.cli.settings import show_trials
+from rownet.data.labelled import Labelled, read_to_score
+from rownet.ensemble.resuming import options_to_go_on
 from rownet.errors import RownetError
-from rownet.evaluation import fit_and_score
-from rownet.evaluation.holdout import refuse_earlier_times, refuse_shared_groups
-from rownet.evaluation.labelled import Labelled, read_to_score
+from rownet.evaluation.holdout import fit_and_score, refuse_earlier_times, refuse_shared_groups
 from rownet.loading import load
 from rownet.tables.table import Array
 from rownet.tables.write import write_table
 from rownet.training.history import History
-from rownet.training.resuming import options_to_go_on
 
 
 def fit(args: Namespace, screen: Screen) -> Summary:

@@ -12,8 +12,8 @@ from types import ModuleType
 from typing import Any, Literal, get_args, get_origin
 
 from rownet.errors import RownetError
+from rownet.settings import options as training
 from rownet.tables import options as reading
-from rownet.training import options as training
 
 HEADINGS = {
     training.NetworkOptions: "network (the preset fills in whatever is not given)",

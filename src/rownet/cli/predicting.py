@@ -14,7 +14,7 @@ from rownet.model.streaming import PredictionStream
 from rownet.tables.write import write_chunks
 
 TYPED_FORMATS = (".parquet", ".pq", ".xlsx")
-MOST_SURPRISES = 20
+MAX_SURPRISES = 20
 
 
 def predict(args: Namespace, screen: Screen) -> Summary | None:
@@ -33,10 +33,10 @@ def predict(args: Namespace, screen: Screen) -> Summary | None:
     else:
         write_chunks(stream, args.output)
     surprises = sorted(stream.surprises, key=lambda each: -each.rows)
-    for surprise in surprises[:MOST_SURPRISES]:
+    for surprise in surprises[:MAX_SURPRISES]:
         screen.note(str(surprise))
-    if len(surprises) > MOST_SURPRISES:
-        screen.note(f"And {len(surprises) - MOST_SURPRISES:,} more such counts; --json lists all.")
+    if len(surprises) > MAX_SURPRISES:
+        screen.note(f"And {len(surprises) - MAX_SURPRISES:,} more such counts; --json lists all.")
     if args.output:
         screen.stage(f"Wrote {counted(stream.n_rows, 'prediction')} to {args.output}")
     return None if inline else _summary(stream) | {"output": args.output}

@@ -10,11 +10,11 @@ from rownet.cli.files import column_names
 from rownet.cli.flags import flag, given_settings, read_options
 from rownet.cli.runtime import configure_jax
 from rownet.cli.screen import Screen, counted
+from rownet.data.labelled import Labelled, Uses, read_labelled
 from rownet.errors import RownetError
 from rownet.estimators import NetClassifier, NetRegressor
-from rownet.evaluation.labelled import Labelled, Uses, read_labelled
 from rownet.features.levels import UNKNOWN, Levels
-from rownet.training.checks import checked
+from rownet.settings.checks import checked
 
 
 def uses_of(args: Namespace, fold: str | None = None) -> Uses:

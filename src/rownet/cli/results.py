@@ -7,19 +7,15 @@ from dataclasses import replace
 from rownet.cli.dispatch import Summary
 from rownet.cli.screen import Cell, Screen, short
 from rownet.cli.settings import in_flags
-from rownet.evaluation import (
-    BASELINE_LABELS,
-    METRIC_LABELS,
-    Evaluation,
-    Exploration,
-    Importance,
-    explained,
-    figure,
-)
-from rownet.evaluation.labelled import Labelled
-from rownet.evaluation.results import Note
+from rownet.data.labelled import Labelled
+from rownet.evaluation.baselines import BASELINE_LABELS
+from rownet.evaluation.explain import explained
+from rownet.evaluation.results import Evaluation
+from rownet.inspection.exploration import Exploration
+from rownet.inspection.results import Importance, Note
+from rownet.metrics.measures import METRIC_LABELS, figure
 
-MOST_PARTS, MOST_IMPORTANT, BAR_WIDTH = 12, 15, 20
+MAX_PARTS, MAX_IMPORTANT, BAR_WIDTH = 12, 15, 20
 ABOUT_SETTINGS = ("baselines", "time")
 PART_METRICS = ("precision", "recall", "f1", "r2", "rmse", "mae")
 
@@ -81,7 +77,7 @@ def _row(
 
 def _show_parts(screen: Screen, result: Evaluation) -> None:
     parts = result.per_target or result.per_class
-    if not 0 < len(parts) <= MOST_PARTS:
+    if not 0 < len(parts) <= MAX_PARTS:
         return
     metrics = [name for name in PART_METRICS if any(name in each.scores for each in parts.values())]
     rows = [
@@ -103,7 +99,7 @@ def _show_importance(screen: Screen, importance: Importance) -> None:
             (f"± {error:.3f}", "dim"),
             ("■" * round(BAR_WIDTH * mean / longest), "cyan"),
         )
-        for name, mean, error in list(triples)[:MOST_IMPORTANT]
+        for name, mean, error in list(triples)[:MAX_IMPORTANT]
     ]
     screen.section("Importance", f"(the {importance.measure} when a column is shuffled)")
     screen.table([""] * 4, rows, "wrrl")

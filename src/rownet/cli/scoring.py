@@ -4,16 +4,23 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-from rownet import evaluation
+import numpy as np
+import polars as pl
+
 from rownet.cli.dispatch import Summary
 from rownet.cli.files import check_outputs
 from rownet.cli.flags import read_options
 from rownet.cli.preparing import cluster, prepare, scoring_options, steering, uses_of
 from rownet.cli.results import conclude
 from rownet.cli.screen import Screen
+from rownet.data.labelled import Labelled, read_to_score
 from rownet.errors import RownetError
-from rownet.evaluation.labelled import Labelled, read_to_score
+from rownet.evaluation import holdout
+from rownet.evaluation.crossval import cross_validate
+from rownet.evaluation.predictions import Predictions
 from rownet.loading import load
+from rownet.model.streaming import beside
+from rownet.tables.table import Column, Numbers, Text
 from rownet.tables.write import write_table
 
 
@@ -24,7 +31,7 @@ def cv(args: Namespace, screen: Screen) -> Summary:
     column = None if args.folds.removeprefix("-").isdecimal() else args.folds
     data, estimator = prepare(args, screen, fold=column)
     with cluster(args):
-        result = evaluation.cross_validate(
+        result = cross_validate(
             estimator,
             data.features,
             data.targets,
@@ -34,7 +41,7 @@ def cv(args: Namespace, screen: Screen) -> Summary:
             **scoring_options(args, screen),
         )
     if args.output is not None:
-        write_table(data.in_file_order(result.predictions), args.output)
+        write_table(_in_file_order(data, result.predictions), args.output)
     summary = conclude(args, screen, result, data)
     if args.output is not None:
         screen.say("Wrote the out-of-fold predictions to ", (args.output, "bold"))
@@ -52,7 +59,7 @@ def evaluate(args: Namespace, screen: Screen) -> Summary:
 
 
 def score(args: Namespace, screen: Screen, model: Any, data: Labelled) -> Summary:
-    result = evaluation.evaluate(
+    result = holdout.evaluate(
         model,
         data.features,
         data.targets,
@@ -61,3 +68,20 @@ def score(args: Namespace, screen: Screen, model: Any, data: Labelled) -> Summar
         **scoring_options(args, screen, fits=False),
     )
     return conclude(args, screen, result, data)
+
+
+def _in_file_order(data: Labelled, predictions: Predictions) -> pl.DataFrame:
+    """One row for each row of the file, blank where it has no held-out prediction."""
+    order = np.arange(len(predictions.rows))
+    scored = replace(predictions, targets=predictions.truth, rows=order).as_table()
+    places = pl.repeat(None, data.frame.height, dtype=pl.Int64, eager=True)
+    places = places.scatter(data.rows[predictions.rows], order)
+    answers = {name: _series(each).gather(places) for name, each in scored.columns.items()}
+    return beside([data.frame[name] for name in data.uses.keep], answers)
+
+
+def _series(column: Column) -> pl.Series:
+    if isinstance(column, Text):
+        return pl.Series(column.levels).gather(column.codes)
+    assert isinstance(column, Numbers)
+    return pl.Series(column.values)

@@ -7,7 +7,7 @@ from typing import Any
 from rownet.cli.flags import HINTS, flag
 from rownet.cli.screen import Screen, counted
 
-MOST_TRIALS = 5
+MAX_TRIALS = 5
 _ASSIGNMENT = re.compile(rf"\b({'|'.join(HINTS)}|baselines)=(\([^)]*\)|\"\w+\"|[\w.+-]*\w)")
 _BARE_NAME = re.compile(rf"\b({'|'.join(name for name in HINTS if '_' in name)})\b")
 
@@ -32,7 +32,7 @@ def show_trials(screen: Screen, trials: Sequence[Mapping[str, Any]]) -> None:
     first = trials[0]["settings"]
     varied = [n for n in first if any(each["settings"].get(n) != first[n] for each in trials)]
     rows = []
-    for trial in sorted(trials, key=lambda each: (-each["share"], each["val_loss"]))[:MOST_TRIALS]:
+    for trial in sorted(trials, key=lambda each: (-each["share"], each["val_loss"]))[:MAX_TRIALS]:
         own = [f"{name}={_typed(trial['settings'].get(name))}" for name in varied]
         rows.append((f"{trial['share']:.0%}", f"{trial['val_loss']:.4g}", " ".join(own)))
     screen.section("Search", f"of {counted(len(trials), 'trial')}; the leading ones")

@@ -6,27 +6,29 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rownet.data.examples import Examples
+from rownet.data.identity import versions
+from rownet.data.splits import Splitter
 from rownet.evaluation import notes
-from rownet.evaluation.association import find_leaks
 from rownet.evaluation.comparison import beside_network, compare, score_runs
-from rownet.evaluation.dataset import Dataset
-from rownet.evaluation.identity import versions
-from rownet.evaluation.metrics import HEADLINES
-from rownet.evaluation.outputs import Outputs
+from rownet.evaluation.fold_result import FoldResult
 from rownet.evaluation.plan import Plan
 from rownet.evaluation.predictions import Predictions
-from rownet.evaluation.results import Coverage, Evaluation, Provenance, Twins
+from rownet.evaluation.results import Coverage, Duplicates, Evaluation
 from rownet.evaluation.scoring import Scorer
-from rownet.evaluation.trial import Trial
 from rownet.evaluation.verdict import judge
 from rownet.features.roles import ColumnRole
-from rownet.training.splits import Splitter
+from rownet.inspection.association import find_leaks
+from rownet.inspection.notes import about_leaks
+from rownet.inspection.results import Provenance
+from rownet.metrics.measures import HEADLINES
+from rownet.metrics.outputs import Outputs
 
 
 def assess(
     job: Literal["fit", "cv", "evaluate"],
-    data: Dataset,
-    trials: Sequence[Trial],
+    data: Examples,
+    trials: Sequence[FoldResult],
     plan: Plan,
     split: str,
     options: Mapping[str, Any],
@@ -76,7 +78,7 @@ def assess(
         comparison=compare(scores.values, baselines, metric),
         verdict=judge(train_scores, scores, rivals, first.history, first.settings),
         notes=(
-            *notes.about_leaks(leaks),
+            *about_leaks(leaks),
             *notes.about_twins(twins, scores.values, HEADLINES[targets.task][:3]),
             *notes.about_scoring(scorer, scores, len(model.classes)),
             *notes.about_time(trials),
@@ -117,7 +119,9 @@ def split_rule(splitter: Splitter) -> str:
     return "at random, stratified by the target"
 
 
-def _provenance(estimator: Any, trial: Trial, options: dict[str, Any], digest: str) -> Provenance:
+def _provenance(
+    estimator: Any, trial: FoldResult, options: dict[str, Any], digest: str
+) -> Provenance:
     settings = trial.settings
     if estimator is not None:
         options = {"estimator": " ".join(repr(estimator).split()), **options}
@@ -126,14 +130,14 @@ def _provenance(estimator: Any, trial: Trial, options: dict[str, Any], digest: s
     return Provenance(settings, options, versions(), digest)
 
 
-def _in_row_order(data: Dataset, trials: Sequence[Trial]) -> Predictions:
+def _in_row_order(data: Examples, trials: Sequence[FoldResult]) -> Predictions:
     rows, first = np.unique(np.concatenate([trial.rows for trial in trials]), return_index=True)
     folds = np.repeat(np.arange(1, len(trials) + 1), [len(trial.rows) for trial in trials])
     outputs = Outputs.join([trial.outputs for trial in trials])
     return Predictions(data.targets, rows, outputs.take(first), folds[first])
 
 
-def _mean_train_scores(trials: Sequence[Trial]) -> dict[str, float]:
+def _mean_train_scores(trials: Sequence[FoldResult]) -> dict[str, float]:
     return {
         name: float(np.mean([trial.train_scores[name] for trial in trials]))
         for name in trials[0].train_scores
@@ -141,16 +145,16 @@ def _mean_train_scores(trials: Sequence[Trial]) -> dict[str, float]:
     }
 
 
-def _twins(trials: Sequence[Trial], scorer: Scorer) -> Twins | None:
+def _twins(trials: Sequence[FoldResult], scorer: Scorer) -> Duplicates | None:
     masks = [trial.has_twin for trial in trials if trial.has_twin is not None]
     if not masks or not (has_twin := np.concatenate(masks)).any():
         return None
     share = float(has_twin.mean())
     without = scorer.score_where([trial.outputs for trial in trials], ~has_twin)
-    return Twins(round(share * len(scorer.targets)), share, without)
+    return Duplicates(round(share * len(scorer.targets)), share, without)
 
 
-def _coverage(data: Dataset, trials: Sequence[Trial], asked: float) -> Coverage | None:
+def _coverage(data: Examples, trials: Sequence[FoldResult], asked: float) -> Coverage | None:
     if any(trial.model.head.error_quantiles is None for trial in trials):
         return None
     errors = np.concatenate([data.targets.values[t.rows] - t.outputs.values for t in trials])

@@ -10,10 +10,8 @@ from scipy.linalg import LinAlgWarning
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 
+from rownet.data.examples import Examples
 from rownet.evaluation import simple_models
-from rownet.evaluation.dataset import Dataset
-from rownet.evaluation.metrics import spread
-from rownet.evaluation.outputs import Outputs, widened
 from rownet.evaluation.plan import Plan
 from rownet.evaluation.predictions import output_names
 from rownet.evaluation.results import Coefficients
@@ -21,6 +19,8 @@ from rownet.evaluation.simple_models import Fitter, Problem
 from rownet.features.encoder import Encoder
 from rownet.features.roles import ColumnRole
 from rownet.features.targets import Targets
+from rownet.metrics.measures import spread
+from rownet.metrics.outputs import Outputs, widened
 from rownet.tables.table import Array
 
 BASELINE_LABELS = {
@@ -33,9 +33,9 @@ BASELINE_LABELS = {
 }
 """Every baseline, simplest first, and its name in prose."""
 
-MOST_ROWS = 100_000
-MOST_CELLS = 20_000_000
-FEWEST_ROWS_SAMPLED = 2000
+MAX_ROWS = 100_000
+MAX_CELLS = 20_000_000
+MIN_ROWS_SAMPLED = 2000
 CELLS_PER_CHUNK = 4_000_000
 
 # Budgets in rows x inputs x outputs. The overheads are a model's fixed costs in the same units.
@@ -73,7 +73,7 @@ class _Fitted:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def constant_baseline(train: Dataset, held: Dataset) -> BaselineRun:
+def constant_baseline(train: Examples, held: Examples) -> BaselineRun:
     targets, shares = train.targets, train.weights_or_ones() / train.weights_or_ones().sum()
     if targets.values.ndim == 2:
         row = shares @ targets.values
@@ -86,20 +86,20 @@ def constant_baseline(train: Dataset, held: Dataset) -> BaselineRun:
 
 
 def learned_baselines(
-    train: Dataset, held: Dataset, roles: Sequence[ColumnRole], plan: Plan, positive: int
+    train: Examples, held: Examples, roles: Sequence[ColumnRole], plan: Plan, positive: int
 ) -> dict[str, BaselineRun]:
     """Those of the plan's baselines that its budget allows."""
     fitters = planned_baselines(train.targets, plan)
     if not fitters:
         return {}
     full = plan.baselines == "full"
-    seen = train if full else train.sample(min(MOST_ROWS, MOST_CELLS // len(roles)))
+    seen = train if full else train.sample(min(MAX_ROWS, MAX_CELLS // len(roles)))
     encoder = Encoder.fit(seen.table, tuple(roles))
     n_inputs = len(encoder.inputs)
     fitted = {}
     for name, fitter in fitters.items():
         most = len(seen) if full else _affordable_rows(name, n_inputs, train.targets.n_outputs)
-        if n_inputs and most >= min(len(train), FEWEST_ROWS_SAMPLED):
+        if n_inputs and most >= min(len(train), MIN_ROWS_SAMPLED):
             fitted[name] = _fit(fitter, seen.sample(most), encoder, plan.alpha)
     values = _predict(fitted, encoder, held) if fitted else {}
     return {
@@ -126,11 +126,11 @@ def _affordable_rows(name: str, n_inputs: int, n_outputs: int) -> int:
         rows = BOOSTING_WORK // work_per_row - BOOSTING_OVERHEAD_ROWS
     else:
         rows = LINEAR_WORK // (n_outputs * (n_inputs + LINEAR_OVERHEAD_INPUTS))
-        rows = max(rows, FEWEST_ROWS_SAMPLED)
-    return min(rows, MOST_CELLS // max(n_inputs, 1))
+        rows = max(rows, MIN_ROWS_SAMPLED)
+    return min(rows, MAX_CELLS // max(n_inputs, 1))
 
 
-def _fit(fitter: Fitter, train: Dataset, encoder: Encoder, alpha: float | None) -> _Fitted:
+def _fit(fitter: Fitter, train: Examples, encoder: Encoder, alpha: float | None) -> _Fitted:
     matrix, targets = encoder.matrix(train.table).astype(np.float64), train.targets
     columns = targets.values.reshape(len(train), -1)
     centres, scales = np.zeros(columns.shape[1]), np.ones(columns.shape[1])
@@ -149,7 +149,7 @@ def _fit(fitter: Fitter, train: Dataset, encoder: Encoder, alpha: float | None) 
     return _Fitted(models, targets, centres, scales)
 
 
-def _predict(fitted: dict[str, _Fitted], encoder: Encoder, held: Dataset) -> dict[str, Array]:
+def _predict(fitted: dict[str, _Fitted], encoder: Encoder, held: Examples) -> dict[str, Array]:
     step = max(1, CELLS_PER_CHUNK // len(encoder.inputs))
     chunks: dict[str, list[Array]] = {name: [] for name in fitted}
     for start in range(0, len(held), step):

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rownet.evaluation.baselines import BASELINE_LABELS, BaselineRun
-from rownet.evaluation.metrics import LABELS, LOWER_IS_BETTER, RANKING, figure
-from rownet.evaluation.resampling import Interval
 from rownet.evaluation.results import Baseline, Coefficients, Comparison, Standing
 from rownet.evaluation.scoring import Scorer, Scores
+from rownet.metrics.bootstrap import Interval
+from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, RANKING, figure
 
-MOST_OUTPUTS_RANKED = 20
+MAX_OUTPUTS_RANKED = 20
 
 
 def score_runs(runs: Sequence[BaselineRun], scorer: Scorer, metric: str) -> Scores:
     """One baseline's runs, one for each fold. Very many classes are slow to rank, so are not."""
-    ranking = metric in RANKING or scorer.targets.n_outputs <= MOST_OUTPUTS_RANKED
+    ranking = metric in RANKING or scorer.targets.n_outputs <= MAX_OUTPUTS_RANKED
     return scorer.score([run.outputs for run in runs], ranking)
 
 
@@ -25,7 +25,7 @@ def beside_network(
 ) -> Baseline:
     lead = network.figures[metric] - scores.figures[metric]
     lead = -lead if metric in LOWER_IS_BETTER else lead
-    interval = scorer.tally.interval(lead)
+    interval = scorer.bootstrap.interval(lead)
     return Baseline(
         scores.values,
         scores.intervals,
@@ -52,7 +52,7 @@ def compare(
     if metric not in scores or metric not in baselines[rival].scores:
         return Comparison(metric, rival, "unknown", "The scored rows do not allow a comparison.")
     ours, theirs = figure(scores[metric], metric), figure(baselines[rival].scores[metric], metric)
-    pair = f"{LABELS[metric]} {ours} against {theirs}"
+    pair = f"{METRIC_LABELS[metric]} {ours} against {theirs}"
     strongest = ", the strongest baseline" if len(baselines) > 1 else ""
     if baselines[rival].n_train < baselines["constant"].n_train:
         strongest += f" (trained on a sample of {baselines[rival].n_train:,} rows)"

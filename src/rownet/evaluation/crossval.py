@@ -7,11 +7,13 @@ from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 
+from rownet.data.examples import Examples
+from rownet.data.identity import data_hash
+from rownet.data.splits import Split
 from rownet.evaluation.assessment import assess
-from rownet.evaluation.dataset import Dataset
+from rownet.evaluation.explain import explained
+from rownet.evaluation.fold_result import FoldResult, run_fold
 from rownet.evaluation.folds import folds_of
-from rownet.evaluation.identity import data_hash
-from rownet.evaluation.inspection import explained
 from rownet.evaluation.plan import (
     TIME_SHARE_OF_FITS,
     Baselines,
@@ -25,9 +27,7 @@ from rownet.evaluation.plan import (
     targets_to_fit,
 )
 from rownet.evaluation.results import Evaluation
-from rownet.evaluation.trial import Trial, run_trial
 from rownet.training.cluster import sent_once
-from rownet.training.splits import Split
 
 
 def cross_validate(
@@ -53,7 +53,9 @@ def cross_validate(
     `folds` is a number, a column with each row's fold, or a scikit-learn splitter. Folds run one
     after another, as each fit uses every core, unless a joblib back end such as Dask is active.
     """
-    data = Dataset.of(X, targets_to_fit(estimator, y), groups, times, sample_weight)
+    data = Examples.of(
+        X, targets_to_fit(estimator, y), groups, times, sample_weight, roles=estimator.columns
+    )
     deadline = deadline_of(estimator)
     metric = compared_metric(metric, data.targets, getattr(estimator, "class_weight", None))
     plan = Plan(metric, baselines, alpha, max_correlation, coverage)
@@ -81,13 +83,13 @@ def cross_validate(
 
 def _run_fold(
     estimator: Any,
-    data: Dataset,
+    data: Examples,
     split: Split,
     plan: Plan,
     number: int,
     deadline: float | None,
     share: float,
-) -> Trial:
+) -> FoldResult:
     train, held = split
     copy = copy_for(estimator, f"fold-{number}", deadline, share)
-    return run_trial(copy, data.take(train), data.take(held), held, plan)
+    return run_fold(copy, data.take(train), data.take(held), held, plan)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rownet.data.examples import Examples
+from rownet.data.splits import Split, Splitter
 from rownet.errors import RownetError
 from rownet.evaluation.assessment import split_rule
-from rownet.evaluation.dataset import Dataset
 from rownet.tables.table import Array
-from rownet.training.splits import Split, Splitter
 
-FEWEST_FOLDS_AS_GROUPS = 3
+MIN_FOLDS_AS_GROUPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Folds:
     text: str
 
 
-def folds_of(data: Dataset, folds: Any, repeats: int, seed: int) -> Folds:
+def folds_of(data: Examples, folds: Any, repeats: int, seed: int) -> Folds:
     splitter, counted = data.splitter, isinstance(folds, Integral)
     if repeats < 1:
         raise RownetError(f"repeats must be 1 or more, not {repeats!r}.")
@@ -48,7 +48,7 @@ def folds_of(data: Dataset, folds: Any, repeats: int, seed: int) -> Folds:
     return given
 
 
-def _from_column(data: Dataset, column: Any) -> Folds:
+def _from_column(data: Examples, column: Any) -> Folds:
     try:
         codes = Splitter.of(data.targets, column).groups
     except RownetError as error:
@@ -59,12 +59,12 @@ def _from_column(data: Dataset, column: Any) -> Folds:
         raise RownetError("The fold column holds one value. Cross-validation needs 2 or more.")
     inner = data.splitter
     # Folds may be sites or batches, which the inner splits must keep whole too.
-    if inner.groups is None and inner.times is None and len(splits) >= FEWEST_FOLDS_AS_GROUPS:
+    if inner.groups is None and inner.times is None and len(splits) >= MIN_FOLDS_AS_GROUPS:
         inner = replace(inner, groups=codes)
     return Folds(splits, inner, f"{len(splits)} folds, as the fold column gives them")
 
 
-def _from_splitter(data: Dataset, splitter: Any) -> Folds:
+def _from_splitter(data: Examples, splitter: Any) -> Folds:
     inner, name = data.splitter, type(splitter).__name__
     order = np.arange(len(data)) if inner.times is None else np.argsort(inner.times, kind="stable")
     groups = None if inner.groups is None else inner.groups[order]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from rownet.data.examples import Examples
+from rownet.data.identity import data_hash, input_hashes
+from rownet.data.splits import instants
 from rownet.errors import RownetError, listed
 from rownet.evaluation.assessment import assess, explained_roles, split_rule
 from rownet.evaluation.baselines import constant_baseline
-from rownet.evaluation.dataset import Dataset, aligned_targets
-from rownet.evaluation.identity import data_hash, input_hashes
-from rownet.evaluation.inspection import explained
-from rownet.evaluation.outputs import model_of
+from rownet.evaluation.explain import explained
+from rownet.evaluation.fold_result import fit_filtered, fold_result_of, run_fold
 from rownet.evaluation.plan import (
     TIME_SHARE_OF_FITS,
     Baselines,
@@ -25,14 +26,12 @@ from rownet.evaluation.plan import (
     seed_of,
     targets_to_fit,
 )
-from rownet.evaluation.results import Evaluation, Note
-from rownet.evaluation.trial import fit_filtered, run_trial, trial_of
-from rownet.features.roles import decide_roles
-from rownet.features.schema import Schema
+from rownet.evaluation.results import Evaluation
+from rownet.inspection.results import Note
+from rownet.metrics.outputs import model_of
 from rownet.model import Model
 from rownet.tables.frames import as_column, number_text
 from rownet.tables.table import Text, sort_keys
-from rownet.training.splits import instants
 
 HELD_OUT_FRACTION = 0.2
 TIME_SHARE_BEFORE_REFIT = 0.4
@@ -69,12 +68,14 @@ def fit_and_score(
     `test` is the share of rows to hold out, a fifth by default, or `(X_test, y_test)`. Given test
     rows are never trained on, so there is then nothing to refit. The fitted copy is `.model`.
     """
-    data = Dataset.of(X, targets_to_fit(estimator, y), groups, times, sample_weight)
+    data = Examples.of(
+        X, targets_to_fit(estimator, y), groups, times, sample_weight, roles=estimator.columns
+    )
     deadline = deadline_of(estimator)
     metric = compared_metric(metric, data.targets, getattr(estimator, "class_weight", None))
     plan = Plan(metric, baselines, alpha, max_correlation, coverage)
     if isinstance(test, tuple):
-        scored = held = _given_test(estimator, data, test, test_groups, test_weight)
+        scored = held = data.like(*test, test_groups, test_weight)
         refuse_shared_groups(groups, test_groups)
         refuse_earlier_times(times, test_times)
         train, rows, refit, options = data, np.arange(len(held)), False, {"test": "given"}
@@ -92,7 +93,7 @@ def fit_and_score(
 
     share = TIME_SHARE_BEFORE_REFIT if refit else TIME_SHARE_OF_FITS
     fitted = copy_for(estimator, "held-out", deadline, share)
-    trial = run_trial(fitted, train, held, rows, plan, on_stage)
+    trial = run_fold(fitted, train, held, rows, plan, on_stage)
     digest = data_hash(data) if scored is data else data_hash(data, scored)
     result = assess("fit", scored, [trial], plan, split, options, digest, estimator)
     if explain:
@@ -125,11 +126,11 @@ def evaluate(
 ) -> Evaluation:
     """Score a fitted estimator or a loaded model, beside the best constant for these rows."""
     fitted = model_of(model)
-    data = Dataset.for_model(fitted, X, y, groups, sample_weight)
+    data = Examples.for_model(fitted, X, y, groups, sample_weight)
     class_weight = fitted.about.get("settings", {}).get("class_weight")
     plan = Plan(compared_metric(metric, data.targets, class_weight), "constant", coverage=coverage)
     on_stage(f"Scoring {len(data):,} rows")
-    trial = trial_of(fitted, data, np.arange(len(data)), constant_baseline(data, data))
+    trial = fold_result_of(fitted, data, np.arange(len(data)), constant_baseline(data, data))
     trial = replace(
         trial, settings=fitted.about.get("settings", {}), history=getattr(model, "history_", {})
     )
@@ -142,17 +143,9 @@ def evaluate(
     return explained(result, on_stage) if explain else result
 
 
-def _rows_hash(model: Model, data: Dataset) -> str:
+def _rows_hash(model: Model, data: Examples) -> str:
     """The same for the same rows in any order."""
     return f"{input_hashes(model.encoder.schema, data.table).sum():016x}"
-
-
-def _given_test(
-    estimator: Any, train: Dataset, test: tuple[Any, Any], groups: Any, weights: Any
-) -> Dataset:
-    """Checked now, so that a mistake in the test rows does not cost a whole fit."""
-    table = Schema(decide_roles(train.table, estimator.columns), {}).align(test[0])
-    return Dataset.of(table, aligned_targets(train.targets, test[1]), groups, weights=weights)
 
 
 def refuse_shared_groups(groups: Any, test_groups: Any) -> None:

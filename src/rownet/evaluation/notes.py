@@ -4,29 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rownet.errors import listed
 from rownet.evaluation.baselines import BASELINE_LABELS, planned_baselines
-from rownet.evaluation.metrics import LABELS, figure
+from rownet.evaluation.fold_result import FoldResult
 from rownet.evaluation.plan import Plan
-from rownet.evaluation.results import Baseline, Leak, Note, Twins
+from rownet.evaluation.results import Baseline, Duplicates
 from rownet.evaluation.scoring import Scorer, Scores
-from rownet.evaluation.trial import Trial
 from rownet.features.targets import Targets
-
-NOTABLE_SHARE_OF_TWINS = 0.01
-
-
-def about_leaks(leaks: Sequence[Leak]) -> Iterator[Note]:
-    if leaks:
-        names = listed(leak.column for leak in leaks)
-        subject = f"The column {names}" if len(leaks) == 1 else f"Each of the columns {names}"
-        yield Note(
-            "leak",
-            f"{subject} all but gives the target away. If it is not known when a prediction is "
-            "needed, drop it; if it identifies a subject, group the rows by subject.",
-        )
+from rownet.inspection.notes import NOTABLE_SHARE_OF_TWINS
+from rownet.inspection.results import Note
+from rownet.metrics.measures import METRIC_LABELS, figure
 
 
 def about_twins(
-    twins: Twins | None, scores: Mapping[str, float], shown: Sequence[str]
+    twins: Duplicates | None, scores: Mapping[str, float], shown: Sequence[str]
 ) -> Iterator[Note]:
     if twins is None or twins.share < NOTABLE_SHARE_OF_TWINS:
         return
@@ -36,7 +25,7 @@ def about_twins(
     )
     without = twins.scores_without
     changes = [
-        f"{LABELS[n]} is {figure(without[n], n)} ({figure(scores[n], n)} on all)"
+        f"{METRIC_LABELS[n]} is {figure(without[n], n)} ({figure(scores[n], n)} on all)"
         for n in shown
         if n in scores and n in without
     ]
@@ -46,7 +35,7 @@ def about_twins(
 
 
 def about_baselines(
-    baselines: Mapping[str, Baseline], trials: Sequence[Trial], targets: Targets, plan: Plan
+    baselines: Mapping[str, Baseline], trials: Sequence[FoldResult], targets: Targets, plan: Plan
 ) -> Iterator[Note]:
     n_train, remedy = min(trial.n_train for trial in trials), 'baselines="full"'
     if left_out := [name for name in planned_baselines(targets, plan) if name not in baselines]:
@@ -67,7 +56,7 @@ def about_baselines(
         )
 
 
-def about_time(trials: Sequence[Trial]) -> Iterator[Note]:
+def about_time(trials: Sequence[FoldResult]) -> Iterator[Note]:
     limits = [trial.settings.get("time_limit") or 0 for trial in trials]
     if starved := sum(limit < limits[0] / 2 for limit in limits):
         yield Note(
@@ -77,7 +66,7 @@ def about_time(trials: Sequence[Trial]) -> Iterator[Note]:
         )
 
 
-def about_filter(trials: Sequence[Trial], plan: Plan) -> Iterator[Note]:
+def about_filter(trials: Sequence[FoldResult], plan: Plan) -> Iterator[Note]:
     if names := dict.fromkeys(name for trial in trials for name in trial.filtered):
         where = " in one fold or more" if len(trials) > 1 else ""
         reason = f"for a correlation of {plan.max_correlation:g} or more with another column"
@@ -92,20 +81,20 @@ def about_scoring(scorer: Scorer, scores: Scores, n_known_classes: int) -> Itera
             "Some folds are too small or too uniform to score alone, so their predictions are "
             "scored together.",
         )
-    if not scorer.tally.resamples:
+    if not scorer.bootstrap.resamples:
         yield Note("scoring", "Too few rows or groups were scored to give intervals.")
     elif scores.values.get("accuracy") == 1:
-        n_units = scorer.tally.n_units
+        n_units = scorer.bootstrap.n_units
         yield Note(
             "scoring",
             "No scored row was wrong, so resampling shows no doubt. With so few, an error rate "
             f"of up to {1 - 0.05 ** (1 / n_units):.1%} is still plausible.",
         )
-    if undefined := [LABELS[name] for name in scores.figures if name not in scores.values]:
+    if undefined := [METRIC_LABELS[name] for name in scores.figures if name not in scores.values]:
         yield Note("scoring", f"Not defined on the scored rows: {', '.join(undefined)}.")
     if unseen := targets.classes[n_known_classes:].tolist():
         yield Note(
             "classes", f"The model has no class {listed(unseen)}; those rows count as errors."
         )
-    if (scorer.tally.weights != 1).any():
+    if (scorer.bootstrap.weights != 1).any():
         yield Note("scoring", "Each row counts in the scores by its weight.")

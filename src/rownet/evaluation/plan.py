@@ -9,10 +9,10 @@ from typing import Any, Literal, get_args
 from sklearn.base import clone, is_classifier
 
 from rownet.errors import RownetError, did_you_mean
-from rownet.evaluation.metrics import metric_names
 from rownet.features.targets import Targets
-from rownet.training.checks import checked
-from rownet.training.recipe import SEARCH_SECONDS
+from rownet.metrics.measures import metric_names
+from rownet.settings.checks import checked
+from rownet.settings.recipe import SEARCH_SECONDS
 
 Baselines = Literal["auto", "full", "linear", "constant"]
 OnStage = Callable[[str], object]

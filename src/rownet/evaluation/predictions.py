@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rownet.evaluation.outputs import Outputs
 from rownet.features.targets import Targets
+from rownet.metrics.outputs import Outputs
 from rownet.tables.frames import as_column
 from rownet.tables.table import Array, Table
 

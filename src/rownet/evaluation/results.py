@@ -1,33 +1,20 @@
 """What an evaluation found, as plain data."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
-from rownet.evaluation.dataset import Dataset
-from rownet.evaluation.metrics import HEADLINES
+from rownet.data.examples import Examples
 from rownet.evaluation.predictions import Predictions
-from rownet.evaluation.resampling import Interval
 from rownet.features.roles import ColumnRole
 from rownet.features.targets import Task
+from rownet.inspection.results import Explanation, Leak, Note, Provenance
+from rownet.metrics.bootstrap import Interval
+from rownet.metrics.measures import HEADLINES
 from rownet.model import Model
+from rownet.plain_data import Result
 
 Standing = Literal["better", "level", "worse", "unknown"]
-
-
-class Result:
-    def as_dict(self) -> dict[str, Any]:
-        """Ready for JSON. Models and single rows, which `repr` omits, are omitted here too."""
-        return dict(_plain(self))
-
-
-@dataclass(frozen=True)
-class Note(Result):
-    kind: str
-    text: str
 
 
 @dataclass(frozen=True)
@@ -82,14 +69,7 @@ class Verdict(Result):
 
 
 @dataclass(frozen=True)
-class Leak(Result):
-    column: str
-    strength: float
-    """How well this column alone tells the target: 0 by chance, 1 without error."""
-
-
-@dataclass(frozen=True)
-class Twins(Result):
+class Duplicates(Result):
     """Scored rows whose every input equals that of a training row."""
 
     n_rows: int
@@ -104,45 +84,6 @@ class Coverage(Result):
     asked: float
     measured: float
     mean_width: float
-
-
-@dataclass(frozen=True)
-class Importance(Result):
-    """The harm done by shuffling each column, greatest first."""
-
-    measure: str
-    columns: tuple[str, ...]
-    means: tuple[float, ...]
-    standard_errors: tuple[float, ...]
-    n_rows: int
-
-
-@dataclass(frozen=True)
-class Effect(Result):
-    """The mean prediction when one column is set to each of some values in every row."""
-
-    column: str
-    role: str
-    values: tuple[float, ...] | tuple[str, ...]
-    """Numbers in the column's own units, levels, or dates in ISO 8601."""
-    curves: dict[str, tuple[float, ...]]
-    """By target, or by class as a probability."""
-
-
-@dataclass(frozen=True)
-class Explanation(Result):
-    importance: Importance
-    effects: tuple[Effect, ...]
-
-
-@dataclass(frozen=True)
-class Provenance(Result):
-    """What it takes to get the same result again."""
-
-    settings: dict[str, Any]
-    options: dict[str, Any]
-    versions: dict[str, str]
-    data_hash: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +117,7 @@ class Evaluation(Result):
     verdict: Verdict | None
     notes: tuple[Note, ...]
     leaks: tuple[Leak, ...]
-    twins: Twins | None
+    twins: Duplicates | None
     coverage: Coverage | None
     roles: tuple[ColumnRole, ...]
     explanation: Explanation | None
@@ -186,7 +127,7 @@ class Evaluation(Result):
     predictions: Predictions = field(repr=False)
     history: Mapping[str, list[Any]] = field(repr=False)
     """Of the scored fit, or of the first fold."""
-    held_out: tuple[tuple[Model, Dataset], ...] = field(repr=False)
+    held_out: tuple[tuple[Model, Examples], ...] = field(repr=False)
     """Each scored model, with a sample of the rows that it never saw."""
 
     @property
@@ -194,19 +135,3 @@ class Evaluation(Result):
         """The few metrics worth showing first."""
         names = dict.fromkeys([*HEADLINES[self.task], self.comparison.metric])
         return tuple(name for name in names if name in self.scores)
-
-
-def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        return {each.name: _plain(getattr(value, each.name)) for each in fields(value) if each.repr}
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    if value is None or isinstance(value, str | int | float):
-        return value
-    return str(getattr(value, "__name__", value))

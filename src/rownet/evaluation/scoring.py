@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rownet.data.examples import Examples
 from rownet.errors import RownetError
-from rownet.evaluation.dataset import Dataset
-from rownet.evaluation.metrics import Figures, mean_where_defined, measure
-from rownet.evaluation.outputs import Outputs
 from rownet.evaluation.predictions import output_names
-from rownet.evaluation.resampling import Interval, Tally
 from rownet.evaluation.results import Breakdown
 from rownet.features.targets import Targets
+from rownet.metrics.bootstrap import Bootstrap, Interval
+from rownet.metrics.measures import Figures, mean_where_defined, measure
+from rownet.metrics.outputs import Outputs
 from rownet.tables.table import Array
 
-FEWEST_ROWS_IN_FOLD = 5
+MIN_ROWS_IN_FOLD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +33,25 @@ class Scorer:
     """Scores any model's outputs for the same held-out rows."""
 
     targets: Targets
-    tally: Tally
+    bootstrap: Bootstrap
     folds: Sequence[Array]
     """Each fold's rows, as places in `targets`."""
     positive: int
 
     @classmethod
-    def of(cls, data: Dataset, folds: Sequence[Array], positive: int) -> "Scorer":
+    def of(cls, data: Examples, folds: Sequence[Array], positive: int) -> "Scorer":
         scored = np.unique(np.concatenate(folds))
         if not data.weights_or_ones()[scored].any():
             raise RownetError("Every held-out row has a weight of zero, so nothing can be scored.")
-        tally = Tally.bootstrap(data.weights_or_ones()[scored], data.splitter.take(scored))
+        bootstrap = Bootstrap.of(data.weights_or_ones()[scored], data.splitter.take(scored))
         places = [np.searchsorted(scored, rows) for rows in folds]
-        return cls(data.targets.take(scored), tally, places, positive)
+        return cls(data.targets.take(scored), bootstrap, places, positive)
 
     @property
     def pools(self) -> bool:
         """Whether some fold is too small or too uniform to be scored alone."""
         return len(self.folds) > 1 and any(
-            len(rows) < FEWEST_ROWS_IN_FOLD or not np.ptp(self.targets.values[rows], axis=0).any()
+            len(rows) < MIN_ROWS_IN_FOLD or not np.ptp(self.targets.values[rows], axis=0).any()
             for rows in self.folds
         )
 
@@ -78,13 +78,13 @@ class Scorer:
         rows = np.concatenate(self.folds)[chosen]
         if not len(rows):
             return {}
-        targets, tally = self.targets.take(rows), Tally.plain(self.tally.weights[rows])
+        targets, bootstrap = self.targets.take(rows), Bootstrap.plain(self.bootstrap.weights[rows])
         part = Outputs.join(outputs).take(chosen)
-        return point_scores(measure(targets, part, tally, self.positive).overall)
+        return point_scores(measure(targets, part, bootstrap, self.positive).overall)
 
     def breakdown(self, outputs: Outputs) -> dict[str, Breakdown]:
         """By class, label or target, given one output for each scored row."""
-        each = measure(self.targets, outputs, self.tally, self.positive).each
+        each = measure(self.targets, outputs, self.bootstrap, self.positive).each
         names, truth = output_names(self.targets), self.targets.values
         if self.targets.task == "regression":
             sizes = np.full(len(names), len(truth))
@@ -98,11 +98,11 @@ class Scorer:
         return found
 
     def _figures(self, rows: Array, outputs: Outputs, ranking: bool) -> Figures:
-        targets, tally = self.targets.take(rows), self.tally.take(rows)
-        return measure(targets, outputs, tally, self.positive, ranking).overall
+        targets, bootstrap = self.targets.take(rows), self.bootstrap.take(rows)
+        return measure(targets, outputs, bootstrap, self.positive, ranking).overall
 
     def _intervals(self, figures: Figures) -> dict[str, Interval]:
-        found = {name: self.tally.interval(figures[name]) for name in point_scores(figures)}
+        found = {name: self.bootstrap.interval(figures[name]) for name in point_scores(figures)}
         return {name: interval for name, interval in found.items() if interval is not None}
 
     def _standard_error(self, figures: Array) -> float:

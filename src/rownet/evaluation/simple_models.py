@@ -11,14 +11,14 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from rownet.data.splits import Split, Splitter
 from rownet.tables.table import Array, sample_rows
-from rownet.training.splits import Split, Splitter
 
 VALIDATION_FRACTION = 0.2
-FEWEST_ROWS_TO_VALIDATE = 50
-FEWEST_UNITS_TO_VALIDATE = 5
-MOST_ROWS_TO_CHOOSE_PENALTY = 5000
-MOST_INPUTS_SOLVED_EXACTLY = 500
+MIN_ROWS_TO_VALIDATE = 50
+MIN_UNITS_TO_VALIDATE = 5
+MAX_ROWS_TO_CHOOSE_PENALTY = 5000
+MAX_INPUTS_SOLVED_EXACTLY = 500
 BINS = 255
 
 
@@ -38,7 +38,7 @@ class Problem:
 
     @property
     def wide(self) -> bool:
-        return bool(self.matrix.shape[1] > MOST_INPUTS_SOLVED_EXACTLY)
+        return bool(self.matrix.shape[1] > MAX_INPUTS_SOLVED_EXACTLY)
 
     def weights_of(self, rows: Array | slice) -> Array | None:
         return None if self.weights is None else self.weights[rows]
@@ -50,8 +50,8 @@ class Problem:
 
     def inner_split(self) -> Split | None:
         """Rows to fit and rows to validate on, by the same rule as every other split."""
-        few_units = self.splitter.n_units < FEWEST_UNITS_TO_VALIDATE
-        if few_units or len(self.y) < FEWEST_ROWS_TO_VALIDATE:
+        few_units = self.splitter.n_units < MIN_UNITS_TO_VALIDATE
+        if few_units or len(self.y) < MIN_ROWS_TO_VALIDATE:
             return None
         train, validation = self.splitter.holdout(VALIDATION_FRACTION, seed=0)
         complete = not self.classifies or np.isin(self.y, self.y[train]).all()
@@ -134,7 +134,7 @@ def _with_best(problem: Problem, model: Any, setting: str, weakening: Iterable[f
     split = None if problem.alpha else problem.inner_split()
     if split is not None:
         train, validation = (
-            rows[sample_rows(len(rows), MOST_ROWS_TO_CHOOSE_PENALTY)] for rows in split
+            rows[sample_rows(len(rows), MAX_ROWS_TO_CHOOSE_PENALTY)] for rows in split
         )
         trial, lowest = clone(model), np.inf
         for value in weakening if np.ptp(problem.y[train]) else ():

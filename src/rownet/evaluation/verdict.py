@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rownet.evaluation.baselines import BASELINE_LABELS
-from rownet.evaluation.metrics import LABELS, figure
 from rownet.evaluation.results import Verdict
 from rownet.evaluation.scoring import Scores
+from rownet.metrics.measures import METRIC_LABELS, figure
 from rownet.tables.table import Array
 
 # Each is a share of the loss of a constant guess.
@@ -69,7 +69,7 @@ def judge(
     behind = learnable and trails(held, baselines[rival])
     rose, fell = _curve_changes(history)
     facts = (
-        f"The {LABELS[metric]} is {figure(train[metric], metric)} on training rows and "
+        f"The {METRIC_LABELS[metric]} is {figure(train[metric], metric)} on training rows and "
         f"{figure(held.values[metric], metric)} on held-out rows"
     )
     reached = figure(baselines[rival].values[metric], metric)

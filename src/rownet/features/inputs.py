@@ -44,7 +44,7 @@ def scale(xp: Namespace, plan: Mapping[str, Tensor], values: Tensor) -> Tensor:
     return xp.astype(xp.minimum(xp.maximum(scaled, -LARGEST_INPUT), LARGEST_INPUT), xp.float32)
 
 
-def soften(xp: Namespace, scaled: Tensor) -> Tensor:
+def soft_clip(xp: Namespace, scaled: Tensor) -> Tensor:
     """Clip smoothly to ±SOFT_LIMIT, which tames outliers and keeps their order."""
     return scaled / xp.sqrt(1 + scaled * scaled * SOFT_LIMIT**-2)
 
@@ -66,7 +66,7 @@ def transform(
     blanks = xp.astype(~xp.isfinite(columns(values, "flagged")), xp.float32)
     one_hot = xp.astype(columns(codes, "hot_column") == plan["hot_code"], xp.float32)
     if rich:
-        scaled = soften(xp, scaled)
+        scaled = soft_clip(xp, scaled)
     numbers, direct = columns(scaled, "embedded"), [columns(scaled, "unembedded"), blanks, one_hot]
     if plan["embedded"].shape[0]:
         # Halfway to its rank, a number keeps its distances and spreads its crowded stretches.

@@ -21,10 +21,10 @@ DATE_PARTS = {  # offset, period and step, in seconds
     "day of week": (3 * DAY, 7 * DAY, DAY),  # 1970 began on a Thursday
     "minute of day": (0.0, DAY, 60.0),
 }
-MOST_ONE_HOT = {"matrix": 100, "plain": 100, "rich": 12}
-FEWEST_ROWS_TO_EMBED = 2
+MAX_ONE_HOT = {"matrix": 100, "plain": 100, "rich": 12}
+MIN_ROWS_TO_EMBED = 2
 ROWS_PER_TIE = 8
-MOST_TIES = 4096
+MAX_TIES = 4096
 N_RAMPS = 16
 SAMPLE_ROWS = 100_000
 
@@ -89,7 +89,7 @@ def _plan_numbers(columns: Sequence[Array], scaling: Scaling, style: Style) -> P
             scaled = inputs.scale(np, plan, sample)
             embedded.append(position)
             skewed.append(_is_skewed(scaled))
-            ramps.append(_ramps(inputs.soften(np, scaled)))
+            ramps.append(_ramps(inputs.soft_clip(np, scaled)))
     fill, centre, scale = np.reshape(measures, (-1, 3)).T
     start, end, slope, base = np.reshape(ramps, (-1, 4, N_RAMPS)).astype(np.float32).swapaxes(0, 1)
     return {
@@ -154,7 +154,7 @@ def _plan_ties(quantities: Sequence[Array]) -> Plan:
     for position, column in enumerate(quantities):
         keys = tie_keys(column)
         distinct, counts = np.unique(keys[np.isfinite(keys)], return_counts=True)
-        if MOST_ONE_HOT["rich"] < len(distinct) <= min(MOST_TIES, counts.sum() / ROWS_PER_TIE):
+        if MAX_ONE_HOT["rich"] < len(distinct) <= min(MAX_TIES, counts.sum() / ROWS_PER_TIE):
             tied.append(position)
             ties.append(distinct[counts > 1])
     return {
@@ -166,14 +166,14 @@ def _plan_ties(quantities: Sequence[Array]) -> Plan:
 
 def _plan_categories(counts: Sequence[Array], tie_counts: Array, style: Style) -> Plan:
     """counts: for each category, the rows of each of its levels, commonest first."""
-    most = MOST_ONE_HOT[style]
+    most = MAX_ONE_HOT[style]
     large = [at for at, each in enumerate(counts) if len(each) > most and style != "matrix"]
     hot = [
         (at, code + 1)
         for at, each in enumerate(counts)
         for code in range(0 if at in large else min(most, len(each)))
     ]
-    level_count = _indexes([(counts[at] >= FEWEST_ROWS_TO_EMBED).sum() for at in large])
+    level_count = _indexes([(counts[at] >= MIN_ROWS_TO_EMBED).sum() for at in large])
     keyed = large if style == "rich" else []
     key_count = _indexes([*(len(counts[at]) for at in keyed), *tie_counts])
     return {

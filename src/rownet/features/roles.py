@@ -29,7 +29,7 @@ TIME_NAME = re.compile(r"(?i)^[tx]$|time|year|month|week|day|hour|minute|second|
 LEADING_ZERO = re.compile(r"0\d+$")
 WHOLE_NUMBER = re.compile(r"-?\d+$")
 
-FEWEST_ROWS_TO_JUDGE = 8
+MIN_ROWS_TO_JUDGE = 8
 NEARLY_ALL = 0.95
 MOSTLY = 0.8
 
@@ -113,7 +113,7 @@ def _infer_numbers(name: str, values: Array, alone: bool) -> Decision:
 def _numeric_identifier(name: str, values: Array) -> str | None:
     """Rows are often a shuffled part of a file, so row numbers may have gaps and any order."""
     head = values[:1000].astype(np.float64)
-    if len(values) < FEWEST_ROWS_TO_JUDGE or (head != np.round(head)).any():
+    if len(values) < MIN_ROWS_TO_JUDGE or (head != np.round(head)).any():
         return None
     if len(np.unique(values[:1000])) < NEARLY_ALL * len(head):
         return None
@@ -134,7 +134,7 @@ def _infer_text(name: str, text: Text, alone: bool) -> Decision:
     cells = [level.strip() for level in text.levels]
     marker = np.array([cell.lower() in MISSING_MARKERS for cell in cells])
     numeric = np.array([looks_numeric(cell) for cell in cells]) & ~marker
-    unique = n_filled >= FEWEST_ROWS_TO_JUDGE and n_levels >= NEARLY_ALL * n_filled
+    unique = n_filled >= MIN_ROWS_TO_JUDGE and n_levels >= NEARLY_ALL * n_filled
     is_code = any(map(LEADING_ZERO.match, cells)) or (unique and IDENTIFIER_NAME.search(name))
     if numeric.any() and not is_code:
         if not (stray := ~numeric & ~marker).any():
@@ -171,7 +171,7 @@ def _numbers_with_strays(name: str, text: Text, numeric: Array, stray: Array) ->
 
 def _strays_among_dates(text: Text, marker: Array) -> list[str]:
     """The cells, such as "unknown", that are no dates in a column that mostly holds them."""
-    if not any(map(read_date, text.levels[:FEWEST_ROWS_TO_JUDGE])):
+    if not any(map(read_date, text.levels[:MIN_ROWS_TO_JUDGE])):
         return []
     dated, counts = np.array([bool(read_date(level)) for level in text.levels]), text.counts()
     if counts[dated].sum() < MOSTLY * counts[~marker].sum():

@@ -14,7 +14,7 @@ from rownet.tables.table import Array, Column, Dates, Numbers, Rows, Table, Text
 
 Task = Literal["binary", "multiclass", "multilabel", "regression"]
 
-MOST_CLASSES_GUESSED = 10
+MAX_CLASSES_GUESSED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def guess_task(column: Column) -> tuple[Literal["classification", "regression"],
     if isinstance(column, Text):
         text = column.compact()
         numeric = np.array([looks_numeric(level) for level in text.levels], bool)
-        if numeric.sum() > MOST_CLASSES_GUESSED and text.counts()[numeric].sum() > 0.9 * len(text):
+        if numeric.sum() > MAX_CLASSES_GUESSED and text.counts()[numeric].sum() > 0.9 * len(text):
             return "regression", "the target holds mostly numbers"
         return "classification", f"the target is text with {len(text.levels):,} values"
     if isinstance(column, Dates):
@@ -102,7 +102,7 @@ def guess_task(column: Column) -> tuple[Literal["classification", "regression"],
     distinct = np.unique(column.values[~column.blanks()]).astype(np.float64)
     if (distinct != np.round(distinct)).any():
         return "regression", "the target holds fractions"
-    few = len(distinct) <= 2 or len(distinct) <= min(MOST_CLASSES_GUESSED, len(column) / 2)
+    few = len(distinct) <= 2 or len(distinct) <= min(MAX_CLASSES_GUESSED, len(column) / 2)
     reason = f"the target holds {len(distinct):,} different whole numbers"
     return "classification" if few else "regression", reason
 

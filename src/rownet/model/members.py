@@ -8,7 +8,7 @@ import numpy as np
 
 from rownet.features.inputs import Inputs
 from rownet.network.forward import Architecture, forward
-from rownet.network.start import is_trained, linear_layers
+from rownet.network.initial import is_trained, linear_layers
 from rownet.tables.table import Array
 
 ROWS_PER_PASS = 512
@@ -86,7 +86,7 @@ class Network:
         return cls(Architecture(**parts), tensors)
 
 
-def stacked(members: Sequence[Member], shares: Array) -> list[tuple[Member, Array]]:
+def stacked(members: Sequence[Member], weights: Array) -> list[tuple[Member, Array]]:
     """Join networks of one shape along a leading axis, so that a few rows cost one pass.
 
     At that size float64 is no slower, and keeps a row's answer the same wherever it stands.
@@ -105,5 +105,5 @@ def stacked(members: Sequence[Member], shares: Array) -> list[tuple[Member, Arra
             parts = {n: [members[at].tensors[n] for at in positions] for n in first.tensors}
             tensors = {name: np.stack(each, dtype=np.float64) for name, each in parts.items()}
             first = Network(first.architecture, tensors)
-        stacks.append((first, shares[positions]))
+        stacks.append((first, weights[positions]))
     return stacks

@@ -33,7 +33,7 @@ class Model:
 
     encoder: Encoder
     members: tuple[Member, ...]
-    shares: Array
+    weights: Array
     """Each member's weight in the blend."""
     head: Head
     about: dict[str, Any] = field(default_factory=dict)
@@ -107,15 +107,15 @@ class Model:
     def _blend(self, inputs: Inputs) -> Iterator[Array]:
         n_rows = len(inputs.direct)
         if n_rows <= FEW_ROWS:
-            for stack, shares in self._stacks:
-                yield (shares[:, None, None] * stack.outputs(inputs)).sum(axis=0)
+            for stack, weights in self._stacks:
+                yield (weights[:, None, None] * stack.outputs(inputs)).sum(axis=0)
         else:
             for at, member in enumerate(self.members):
-                yield self.shares[at : at + 1] * member.outputs(inputs)
+                yield self.weights[at : at + 1] * member.outputs(inputs)
 
     @cached_property
     def _stacks(self) -> list[tuple[Member, Array]]:
-        return stacked(self.members, self.shares)
+        return stacked(self.members, self.weights)
 
     def surprises(self, X: Any) -> list[Surprise]:
         """Counts of unseen levels, new blanks, unreadable cells and far-out values, by column."""
@@ -141,7 +141,7 @@ class Model:
             "encoder": self.encoder.as_json(),
             "head": self.head.as_json(),
             "members": [member.as_json() for member in self.members],
-            "shares": self.shares.tolist(),
+            "shares": self.weights.tolist(),
             "about": self.about,
         }
         folders = {f"member{at}": member.tensors for at, member in enumerate(self.members)}

@@ -24,7 +24,7 @@ with needs_extra("onnx", "Export to ONNX"):
 if TYPE_CHECKING:
     from rownet.model.model import Model
 
-MOST_BYTES = 2e9
+MAX_BYTES = 2e9
 """Protocol Buffers cannot hold more."""
 
 
@@ -68,8 +68,8 @@ def export(model: "Model", path: PathLike) -> None:
     outputs = (
         forward(XP, each.architecture, _constants(each.tensors), inputs) for each in networks
     )
-    shares = model.shares.tolist()
-    blend = sum(s * ndx.astype(each, ndx.float64) for s, each in zip(shares, outputs, strict=True))
+    weights = model.weights.tolist()
+    blend = sum(s * ndx.astype(each, ndx.float64) for s, each in zip(weights, outputs, strict=True))
     responses = head.respond(XP, blend)[1:, :]  # without the spare row
     if head.task == "regression":
         results = {"prediction": responses[:, 0] if len(head.names) == 1 else responses}
@@ -96,9 +96,9 @@ def _exportable(model: "Model") -> list[Network]:
     if "" in model.encoder.schema.needed:
         raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
     size = sum(tensor.nbytes for each in networks for tensor in each.tensors.values())
-    if size > MOST_BYTES:
+    if size > MAX_BYTES:
         raise RownetError(
-            f"The weights take {size / 1e9:.1f} GB, and an ONNX file holds {MOST_BYTES / 1e9:g} "
+            f"The weights take {size / 1e9:.1f} GB, and an ONNX file holds {MAX_BYTES / 1e9:g} "
             "GB. Use a lower n_members or narrower hidden layers."
         )
     return networks

@@ -84,7 +84,9 @@ def _first_layer_inputs(
     parts = [direct] if direct.shape[-1] else []
     if "numbers.scale" in parameters:
         numbers = inputs.numbers * _row(parameters["numbers.scale"])
-        waves = [_waves(xp, parameters, numbers)] if "numbers.mix" in parameters else []
+        waves = (
+            [_periodic_embedding(xp, parameters, numbers)] if "numbers.mix" in parameters else []
+        )
         parts = [*waves, numbers, *parts]
     if "levels.table" in parameters:
         parts.append(_look_up(xp, parameters["levels.table"], mode.drop_levels(inputs.levels)))
@@ -97,7 +99,7 @@ def _look_up(xp: Namespace, table: Tensor, codes: Tensor) -> Tensor:
     return xp.reshape(found, (*table.shape[:-2], -1, codes.shape[1] * table.shape[-1]))
 
 
-def _waves(xp: Namespace, parameters: Parameters, numbers: Tensor) -> Tensor:
+def _periodic_embedding(xp: Namespace, parameters: Parameters, numbers: Tensor) -> Tensor:
     """Periodic embeddings (Gorishniy et al., 2022): [..., rows, numbers * mixes].
 
     Rows lie along the last axis in between, which lets every step run on whole SIMD vectors.

@@ -21,7 +21,7 @@ Size = tuple[float, float]
 WIDE: Size = (6.0, 3.7)
 SQUARE: Size = (4.8, 4.4)
 PANEL: Size = (3.0, 2.5)
-MOST_PANELS = 12
+MAX_PANELS = 12
 DOTS_PER_INCH = 150
 
 

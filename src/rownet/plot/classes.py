@@ -28,7 +28,7 @@ from rownet.plot.marks import GUIDE, colour_key, heatmap, heatmap_size, noting_s
 from rownet.plot.style import COLOURS, GREY, colour, legend, marker, name_axes, percent, swatch
 from rownet.tables.table import Array, sample_rows
 
-MOST_PROBABILITIES = 2_000_000
+MAX_PROBABILITIES = 2_000_000
 OUTCOMES = ("true positive", "false negative", "false positive", "true negative")
 
 Curve = tuple[Array, Array, float]
@@ -169,7 +169,7 @@ class _Scores:
         if unknown := [name for name in own if name not in names]:
             raise RownetError(f"y holds {listed(unknown)}, which classes lacks.")
         self.n_rows = len(targets)
-        rows = sample_rows(self.n_rows, MOST_PROBABILITIES // len(names))
+        rows = sample_rows(self.n_rows, MAX_PROBABILITIES // len(names))
         truth = targets.values[rows] == 1
         if single:
             positions = np.array([names.index(name) for name in own])

@@ -11,7 +11,7 @@ from rownet.tables.frames import as_column, as_table, number_text
 from rownet.tables.table import Array, Column, Dates, Numbers, Text, sort_keys
 
 SECONDS_IN_A_DAY = 86_400
-MOST_STEPS = 300
+MAX_STEPS = 300
 
 
 def columns_of(y: Any) -> dict[str, Column]:
@@ -106,7 +106,7 @@ def row_shares(counts: Array) -> Array:
 
 def steps(count: int) -> Array:
     """Steps to draw: evenly spread, and denser at the start, where most happens."""
-    spread = np.r_[np.linspace(1, count, MOST_STEPS), np.geomspace(1, count, MOST_STEPS // 2)]
+    spread = np.r_[np.linspace(1, count, MAX_STEPS), np.geomspace(1, count, MAX_STEPS // 2)]
     return np.unique(np.rint(spread - 1).astype(int))
 
 

@@ -10,11 +10,11 @@ from matplotlib.collections import LineCollection
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
 from rownet.plot.canvas import canvas
-from rownet.plot.style import BLUE, GREEN, GREY, ORANGE, TICK_POINTS, plain, room
+from rownet.plot.style import BLUE, GREEN, GREY, ORANGE, TICK_POINTS, axes_size, plain
 from rownet.tables.table import Array
 
-MOST_UNITS = 8
-MOST_COLUMNS = 9
+MAX_UNITS = 8
+MAX_COLUMNS = 9
 
 
 def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None = None) -> Axes:
@@ -25,7 +25,7 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
     layers = list(model.layers())
     columns = _columns(model, layers)
     with canvas(ax, path, (max(4.5, 1.45 * len(columns)), 4.0)) as ax:
-        width, height = room(ax)
+        width, height = axes_size(ax)
         pitch = (width - 10) / len(columns)
         size = min(TICK_POINTS, pitch / 12.5)
         heights = [_heights(count) for count, _, _ in columns]
@@ -40,9 +40,9 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
             shade = GREEN if at == 0 else ORANGE if at == len(columns) - 1 else BLUE
             look: dict[str, Any] = {"markersize": min(13, height / 24), "markeredgecolor": "white"}
             ax.plot(np.full(len(heights[at]), at), heights[at], "o", color=shade, **look)
-            if not 0 < count <= MOST_UNITS:
+            if not 0 < count <= MAX_UNITS:
                 ax.plot([at] * 3, [-0.35, 0, 0.35], ".", color=shade, markersize=4)
-            top = MOST_UNITS / 2 + 0.8
+            top = MAX_UNITS / 2 + 0.8
             ax.text(at, top, plain(name, pitch * 0.8, size), ha="center", size=size, weight="bold")
             caption = "\n".join(plain(line, pitch * 0.96, size) for line in details)
             ax.text(at, -top, caption, ha="center", va="top", size=size, linespacing=1.4)
@@ -69,8 +69,8 @@ def _columns(model: Any, layers: list[Any]) -> list[tuple[int, str, list[str]]]:
     else:
         columns = [(width, "input", [_counted(width, "unit")])]
     columns += [(each.n_outputs, each.name, _details(each)) for each in stacked]
-    if len(columns) > MOST_COLUMNS:
-        columns[MOST_COLUMNS - 3 : -2] = [(0, f"{len(columns) - MOST_COLUMNS + 1} more layers", [])]
+    if len(columns) > MAX_COLUMNS:
+        columns[MAX_COLUMNS - 3 : -2] = [(0, f"{len(columns) - MAX_COLUMNS + 1} more layers", [])]
     return columns
 
 
@@ -91,5 +91,5 @@ def _details(layer: Any) -> list[str]:
 
 def _heights(count: int) -> Array:
     """Where a layer's units are drawn. A wide layer leaves a gap for an ellipsis."""
-    heights = np.arange(min(count, MOST_UNITS)) - (min(count, MOST_UNITS) - 1) / 2
-    return np.asarray(heights + 0.5 * np.sign(heights) * (count > MOST_UNITS))
+    heights = np.arange(min(count, MAX_UNITS)) - (min(count, MAX_UNITS) - 1) / 2
+    return np.asarray(heights + 0.5 * np.sign(heights) * (count > MAX_UNITS))

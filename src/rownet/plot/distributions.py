@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
-from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, drawn, panels
+from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, drawn, panels
 from rownet.plot.data import (
     SECONDS_IN_A_DAY,
     columns_of,
@@ -22,12 +22,12 @@ from rownet.plot.marks import bar_groups
 from rownet.plot.style import BLUE, colour, date_axis, legend, name_panel, percent
 from rownet.tables.table import Array, Column, Dates, Numbers, Text
 
-MOST_BARS = 12
-MOST_BARS_ALONE = 100
+MAX_BARS = 12
+MAX_BARS_ALONE = 100
 
 
 def histogram(
-    y: Any, *, top: int = MOST_PANELS, ax: Panels | None = None, path: PathLike | None = None
+    y: Any, *, top: int = MAX_PANELS, ax: Panels | None = None, path: PathLike | None = None
 ) -> Panels:
     """How many rows hold each value of a target, or of each of a table's first `top` columns."""
     return _distributions({"": y}, top, ax, path)
@@ -37,7 +37,7 @@ def target_by_split(
     splits: Mapping[str, Any], *, ax: Panels | None = None, path: PathLike | None = None
 ) -> Panels:
     """The target's distribution in each split, from {"train": y_train, "test": y_test}."""
-    return _distributions(splits, MOST_PANELS, ax, path)
+    return _distributions(splits, MAX_PANELS, ax, path)
 
 
 def _distributions(
@@ -53,7 +53,7 @@ def _distributions(
         for name, each in zip(splits, columns[0], strict=True)
     }
     joined = [
-        _joined(parts, MOST_BARS if len(names) > 1 else MOST_BARS_ALONE)
+        _joined(parts, MAX_BARS if len(names) > 1 else MAX_BARS_ALONE)
         for parts in columns[: len(names)]
     ]
     size = PANEL if len(names) > 1 else WIDE
@@ -99,7 +99,7 @@ def _joined(parts: list[Column], most: int) -> Column:
         distinct = np.unique(values[~np.isnan(values)])
         if isinstance(parts[0], Dates) and len(distinct):
             return Dates(values * SECONDS_IN_A_DAY)
-        if len(distinct) > MOST_BARS or (distinct % 1).any():
+        if len(distinct) > MAX_BARS or (distinct % 1).any():
             return Numbers(values)
     text = commonest(joined_categories(parts), most)
     if not text.blanks().any():

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from rownet.atomic import PathLike
-from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, Size, canvas, drawn, notice, panels
+from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, Size, canvas, drawn, notice, panels
 from rownet.plot.data import numbers, same_length, spelled
 from rownet.plot.marks import bar_groups
 from rownet.plot.style import (
@@ -29,7 +29,7 @@ from rownet.plot.style import (
 from rownet.tables.frames import as_column
 from rownet.tables.table import Array, Column, Dates, Text
 
-MOST_LEVELS = 12
+MAX_LEVELS = 12
 
 
 def coefficients(
@@ -101,7 +101,7 @@ def _ranked_bars(
 def effects(
     curves: Mapping[str, tuple[Any, Any]],
     *,
-    top: int = MOST_PANELS,
+    top: int = MAX_PANELS,
     label: str = "prediction",
     ax: Panels | None = None,
     path: PathLike | None = None,
@@ -135,8 +135,8 @@ def effects(
             sideways = isinstance(column, Text)
             panel.update_datalim(np.c_[heights, heights], updatex=sideways, updatey=not sideways)
             _effect(panel, column, [(lines[key], looks[key]) for key in looks if key in lines])
-            cut = sideways and len(column) > MOST_LEVELS
-            amount = f"{label} ({MOST_LEVELS} of {len(column):,})" if cut else label
+            cut = sideways and len(column) > MAX_LEVELS
+            amount = f"{label} ({MAX_LEVELS} of {len(column):,})" if cut else label
             name_panel(panel, name, amount, sideways)
         entries = {key: Line2D([], [], **look) for key, look in looks.items() if key}
         if len(swings) > len(looks):
@@ -147,9 +147,9 @@ def effects(
 
 def _effect(ax: Axes, column: Column, lines: list[tuple[Array, dict[str, Any]]]) -> None:
     if isinstance(column, Text):
-        names = column.spread(np.array(column.levels, object), "(blank)")[:MOST_LEVELS]
+        names = column.spread(np.array(column.levels, object), "(blank)")[:MAX_LEVELS]
         for line, look in lines:
-            ax.plot(line[:MOST_LEVELS], np.arange(len(names)), linestyle="", **look)
+            ax.plot(line[:MAX_LEVELS], np.arange(len(names)), linestyle="", **look)
         category_axis(ax, "y", list(names))
         ax.grid(True, axis="y")
         return

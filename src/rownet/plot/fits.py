@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CLASSES
-from rownet.plot.canvas import MOST_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels
+from rownet.plot.canvas import MAX_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels
 from rownet.plot.data import (
     categories,
     columns_of,
@@ -60,7 +60,7 @@ def _against(
         raise RownetError(f"y has {len(targets)} column(s), but predicted has {len(guesses)}.")
     pairs = {
         name: (numbers(name, column), numbers("predicted", guess))
-        for (name, column), guess in zip(targets.items(), guesses[:MOST_PANELS], strict=False)
+        for (name, column), guess in zip(targets.items(), guesses[:MAX_PANELS], strict=False)
     }
     same_length(y=next(iter(targets.values())), predicted=guesses[0])
     groups = None

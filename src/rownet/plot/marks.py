@@ -17,22 +17,22 @@ from rownet.plot.style import (
     LONGEST_NAME_POINTS,
     N_LOOKS,
     TICK_POINTS,
+    axes_size,
     category_axis,
     colour,
     marker,
-    room,
     swatch,
 )
 from rownet.tables.table import Array, Text, sample_rows
 
-MOST_POINTS = 4000
-MOST_VECTOR_POINTS = 600
-MOST_CELL_TEXTS = 400
+MAX_POINTS = 4000
+MAX_VECTOR_POINTS = 600
+MAX_CELL_TEXTS = 400
 KEY_POINTS = 75
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
 
-def thinned(*coordinates: Array, most: int = MOST_POINTS) -> Array:
+def thinned(*coordinates: Array, most: int = MAX_POINTS) -> Array:
     """Rows to draw: a sample of those without blanks, and the extremes, which a sample misses."""
     rows = np.flatnonzero(np.all(np.isfinite(coordinates), axis=0))
     if len(rows) <= most:
@@ -47,13 +47,13 @@ def noting_sample(name: str, n_shown: int, n_rows: int) -> str:
 
 def dots(ax: Axes, x: Array, y: Array, groups: Text | None = None, **look: Any) -> None:
     """A scatter plot, with a colour and a shape for each group."""
-    crowding = len(x) / (np.prod(room(ax)) / 1e5)
+    crowding = len(x) / (np.prod(axes_size(ax)) / 1e5)
     look = {
         "linestyle": "",
         "markersize": float(np.clip(14 / (crowding + 1) ** 0.2, 2.2, 5.5)),
         "markeredgewidth": 0,
         "alpha": float(np.clip(16 / (crowding + 1) ** 0.5, 0.35, 0.85)),
-        "rasterized": len(x) > MOST_VECTOR_POINTS,
+        "rasterized": len(x) > MAX_VECTOR_POINTS,
         **look,
     }
     if groups is None:
@@ -116,7 +116,7 @@ def heatmap(
     """Shaded cells with row and column names, and the text of `cells` where that fits."""
     image = ax.imshow(shades, aspect="auto", interpolation="none", **look)
     ax.spines[:].set_visible(False)
-    width, height = room(ax)
+    width, height = axes_size(ax)
     beside = min(_margin(down), width * 0.27) + KEY_POINTS
     beneath = min(_margin(across), height * 0.27)
     category_axis(ax, "y", down, share=0.27, taken=beneath)
@@ -126,7 +126,7 @@ def heatmap(
         (height - beneath - 30) / len(down),
     )
     size = min(11, cell_height / 1.3, cell_width / (0.64 * np.char.str_len(cells).max() + 0.4))
-    if size >= 5.5 and np.count_nonzero(cells) <= MOST_CELL_TEXTS:
+    if size >= 5.5 and np.count_nonzero(cells) <= MAX_CELL_TEXTS:
         dark = image.to_rgba(shades)[..., :3] @ (0.3, 0.6, 0.1) < 0.55
         for row, column in np.argwhere(cells):
             ink = "white" if dark[row, column] else "black"

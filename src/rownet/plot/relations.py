@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
-from rownet.evaluation.correlation import correlations as pearson
 from rownet.features.targets import Targets, guess_task
-from rownet.plot.canvas import MOST_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
+from rownet.inspection.correlation import correlations as pearson
+from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
 from rownet.plot.data import (
     categories,
     columns_of,
@@ -39,9 +39,9 @@ from rownet.plot.style import (
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text, sample_rows
 
-MOST_ROWS = 50_000
-MOST_CELLS = 4_000_000
-MOST_LEVELS = 8
+MAX_ROWS = 50_000
+MAX_CELLS = 4_000_000
+MAX_LEVELS = 8
 PANEL_POINTS = 1200
 
 
@@ -124,7 +124,7 @@ def features_against_target(
     X: Any,
     y: Any,
     *,
-    top: int = MOST_PANELS,
+    top: int = MAX_PANELS,
     classify: bool | None = None,
     ax: Panels | None = None,
     path: PathLike | None = None,
@@ -143,7 +143,7 @@ def features_against_target(
             column, outcome = table[name], targets[target]
             sideways = isinstance(column, Text) or len(np.unique(numbers(name, column))) <= 2
             if sideways:
-                entries |= _by_level(panel, commonest(categories(column), MOST_LEVELS), outcome)
+                entries |= _by_level(panel, commonest(categories(column), MAX_LEVELS), outcome)
             else:
                 entries |= _along(panel, numbers(name, column), outcome)
                 if isinstance(column, Dates):
@@ -197,7 +197,7 @@ def _along(ax: Axes, x: Array, target: Column) -> dict[str, Artist]:
 
 
 def _rows(table: Table) -> Array:
-    return sample_rows(len(table), min(MOST_ROWS, MOST_CELLS // max(len(table.columns), 1)))
+    return sample_rows(len(table), min(MAX_ROWS, MAX_CELLS // max(len(table.columns), 1)))
 
 
 def _sampled(X: Any, y: Any, classify: bool | None) -> tuple[Table, dict[str, Column]]:
@@ -208,7 +208,7 @@ def _sampled(X: Any, y: Any, classify: bool | None) -> tuple[Table, dict[str, Co
     columns = {} if y is None else columns_of(y)
     if classify is None and isinstance(y, Targets):
         classify = y.task != "regression"
-    for name, column in list(columns.items())[:MOST_PANELS]:
+    for name, column in list(columns.items())[:MAX_PANELS]:
         same_length(X=table, y=column)
         column = column.take(rows)
         classes = guess_task(column)[0] == "classification" if classify is None else classify

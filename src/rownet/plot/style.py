@@ -23,7 +23,7 @@ MARKERS = "os^Dv"
 N_LOOKS = len(COLOURS) * len(MARKERS)
 LABEL_POINTS, TICK_POINTS, SMALLEST_POINTS = 9.5, 8.5, 6.5
 LONGEST_NAME_POINTS = 190
-MOST_LEGEND_ENTRIES = 12
+MAX_LEGEND_ENTRIES = 12
 
 
 def colour(index: int) -> str:
@@ -35,7 +35,7 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def room(ax: Axes) -> tuple[float, float]:
+def axes_size(ax: Axes) -> tuple[float, float]:
     """The points of width and height that an Axes shares with its labels."""
     figure: Any = ax.get_figure(root=False)
     width, height = figure.bbox.size * 72 / figure.dpi
@@ -69,7 +69,7 @@ def plain(text: object, points: float, size: float = LABEL_POINTS) -> str:
 
 def dress(ax: Axes) -> None:
     """Give an Axes the house style, with no more ticks than it has room for."""
-    width, height = room(ax)
+    width, height = axes_size(ax)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(which="both", color=GREY, labelsize=TICK_POINTS)
@@ -130,7 +130,7 @@ def category_axis(
 
     Names may reach across `share` of the plot. Other things have `taken` points along their side.
     """
-    along, across = room(ax) if side == "x" else room(ax)[::-1]
+    along, across = axes_size(ax) if side == "x" else axes_size(ax)[::-1]
     pitch = max(along - taken - 45, 10) / len(names)
     size = min(TICK_POINTS, max(SMALLEST_POINTS, pitch / 1.25))
     shown = range(0, len(names), math.ceil(size * 1.15 / pitch))
@@ -151,8 +151,8 @@ def category_axis(
 def name_axes(
     ax: Axes, x: object = "", y: object = "", title: object = "", share: float = 0.75
 ) -> None:
-    """Label an Axes that has `share` of its room's width to itself."""
-    width, height = room(ax)
+    """Label an Axes that has `share` of its width to itself."""
+    width, height = axes_size(ax)
     ax.set_xlabel(plain(x, width * share), fontsize=LABEL_POINTS)
     ax.set_ylabel(plain(y, height * 0.72), fontsize=LABEL_POINTS)
     if title != "":
@@ -178,13 +178,13 @@ def legend(axes: Sequence[Axes], entries: Mapping[str, Artist]) -> None:
     if not entries:
         return
     names, handles = list(entries), list(entries.values())
-    if (hidden := len(names) - MOST_LEGEND_ENTRIES + 1) > 1:
+    if (hidden := len(names) - MAX_LEGEND_ENTRIES + 1) > 1:
         names[-hidden:], handles[-hidden:] = [f"and {hidden:,} more"], [swatch("none")]
     ax = axes[0]
     figure: Any = ax.get_figure(root=False)
     whole = figure.bbox.size * 72 / figure.dpi
-    shared = len(axes) > 1 or (figure.get_layout_engine() and np.allclose(room(ax), whole))
-    width = whole[0] - 15 if shared else room(ax)[0] * 0.7
+    shared = len(axes) > 1 or (figure.get_layout_engine() and np.allclose(axes_size(ax), whole))
+    width = whole[0] - 15 if shared else axes_size(ax)[0] * 0.7
     names = [plain(name, min(width - 35, 280), TICK_POINTS) for name in names]
     across = max(1, int(width / (max(breadth(name, TICK_POINTS) for name in names) + 30)))
     look: dict[str, Any] = {

@@ -27,7 +27,7 @@ from rownet.plot.style import (
 )
 from rownet.tables.table import Array
 
-MOST_MEMBERS = 12
+MAX_MEMBERS = 12
 SPLITS = {"train": "training", "val": "validation"}
 BEST: dict[str, Any] = {"marker": "o", "markeredgecolor": INK, "markersize": 6, "linestyle": ""}
 RATE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
@@ -99,7 +99,7 @@ def _members(run: Any, metric: str) -> list[History]:
     member = columns.get("member", np.zeros(len(columns["epoch"])))
     return [
         {name: values[member == each] for name, values in columns.items()}
-        for each in np.unique(member)[:MOST_MEMBERS]
+        for each in np.unique(member)[:MAX_MEMBERS]
     ]
 
 

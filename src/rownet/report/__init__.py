@@ -6,7 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rownet.atomic import PathLike, check_writable, replacing
 from rownet.errors import RownetError
-from rownet.evaluation import Evaluation, Exploration, explained
+from rownet.evaluation.explain import explained
+from rownet.evaluation.results import Evaluation
+from rownet.inspection.exploration import Exploration
 from rownet.report.of_evaluation import evaluation_page
 from rownet.report.of_exploration import exploration_page
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rownet.evaluation import METRIC_LABELS, Evaluation, figure
+from rownet.evaluation.results import Evaluation
+from rownet.metrics.measures import METRIC_LABELS, figure
 from rownet.report.page import Card, Finding, Tone, in_words, short
 
 STANDINGS: dict[str, tuple[str, Tone]] = {
@@ -11,7 +12,7 @@ STANDINGS: dict[str, tuple[str, Tone]] = {
     "worse": ("Worse than a baseline", "caution"),
     "unknown": ("Too few rows to compare", "neutral"),
 }
-MOST_DRIVERS = 3
+MAX_DRIVERS = 3
 
 
 def lead(result: Evaluation) -> str:
@@ -86,7 +87,7 @@ def _judgements(result: Evaluation) -> Iterator[Finding]:
     if result.explanation:
         found = result.explanation.importance
         triples = zip(found.columns, found.means, found.standard_errors, strict=True)
-        clear = [name for name, mean, error in triples if mean > 2 * error][:MOST_DRIVERS]
+        clear = [name for name, mean, error in triples if mean > 2 * error][:MAX_DRIVERS]
         text = "Shuffling any one column does no clear harm."
         if clear and result.baselines["constant"].network_is == "better":
             text = f"The predictions rest most on {in_words(clear)}."

@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from rownet import plot
-from rownet.evaluation import BASELINE_LABELS, Effect, Evaluation
+from rownet.evaluation.baselines import BASELINE_LABELS
+from rownet.evaluation.results import Evaluation
+from rownet.inspection.results import Effect
 from rownet.report import conclusion, score_grids
 from rownet.report.page import Grid, Page, Picture, Section, cells, details_of, in_words
 from rownet.report.pictures import picture
 from rownet.tables.table import Array
 
 KINDS = {"fit": "Held-out score", "cv": "Cross-validation", "evaluate": "Evaluation"}
-MOST_TARGETS_DRAWN = 6
-MOST_FOLDS_COLOURED = 10
-MOST_BARS = 15
+MAX_TARGETS_DRAWN = 6
+MAX_FOLDS_COLOURED = 10
+MAX_BARS = 15
 
 
 def evaluation_page(result: Evaluation) -> Page:
@@ -72,11 +74,11 @@ def _class_pictures(result: Evaluation) -> Iterator[Picture]:
 
 
 def _regression_pictures(result: Evaluation) -> Iterator[Picture]:
-    predictions, drawn = result.predictions, slice(MOST_TARGETS_DRAWN)
+    predictions, drawn = result.predictions, slice(MAX_TARGETS_DRAWN)
     truth = predictions.truth
     truth = replace(truth, names=truth.names[drawn], values=truth.values[:, drawn])
     pair = truth, predictions.outputs.values[:, drawn]
-    folds = predictions.folds if 1 < predictions.folds.max() <= MOST_FOLDS_COLOURED else None
+    folds = predictions.folds if 1 < predictions.folds.max() <= MAX_FOLDS_COLOURED else None
     caption = "Perfect predictions would lie on the line."
     yield picture(
         "Predicted against true", caption, plot.predicted_against_true, *pair, folds=folds
@@ -107,7 +109,7 @@ def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
         plot.importance,
         dict(zip(found.columns, found.means, strict=True)),
         dict(zip(found.columns, found.standard_errors, strict=True)),
-        top=MOST_BARS,
+        top=MAX_BARS,
         label=found.measure,
     )
     label = {"regression": "prediction", "binary": f"probability of {result.positive}"}
@@ -143,7 +145,7 @@ def _coefficient_pictures(result: Evaluation) -> Iterator[Picture]:
             "For one standard deviation of a number, or for having a level.",
             plot.coefficients,
             single,
-            top=MOST_BARS if len(single) == 1 else 10,
+            top=MAX_BARS if len(single) == 1 else 10,
         )
 
 

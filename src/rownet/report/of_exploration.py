@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rownet import plot
-from rownet.evaluation import ColumnSummary, Exploration
+from rownet.inspection.exploration import ColumnSummary, Exploration
 from rownet.report.page import (
     Card,
     Cell,
@@ -29,8 +29,8 @@ TASKS = {
 }
 PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "drop": "left out"}
 NOTABLE_STRENGTH = 0.05
-MOST_PANELS, MOST_PAIRED, MOST_CORRELATED = 6, 4, 20
-MOST_COLUMNS_OPEN = 60
+MAX_PANELS, MAX_PAIRED, MAX_CORRELATED = 6, 4, 20
+MAX_COLUMNS_OPEN = 60
 BAR_HEIGHT = 20
 
 
@@ -85,13 +85,13 @@ def _strongest_first(result: Exploration) -> list[ColumnSummary]:
 def _target(result: Exploration) -> Section:
     if (targets := result.sample_targets) is None:
         return Section("")
-    pictures = [picture("Its spread", "Rows by value.", plot.histogram, targets, top=MOST_PANELS)]
-    telling = result.sample.select(each.name for each in _strongest_first(result)[:MOST_PANELS])
+    pictures = [picture("Its spread", "Rows by value.", plot.histogram, targets, top=MAX_PANELS)]
+    telling = result.sample.select(each.name for each in _strongest_first(result)[:MAX_PANELS])
     if telling.columns:
         caption = "Each one alone against the target."
         draw = plot.features_against_target
         pictures.append(
-            picture("The most telling columns", caption, draw, telling, targets, top=MOST_PANELS)
+            picture("The most telling columns", caption, draw, telling, targets, top=MAX_PANELS)
         )
     return Section("The target", "", pictures)
 
@@ -104,7 +104,7 @@ def _columns(result: Exploration) -> Section:
         header, rows, caption = header[:-1], [row[:-1] for row in rows], ""
     return Section(
         "Columns",
-        grids=[Grid("Every column", header, rows, "llllrrr", caption, most_open=MOST_COLUMNS_OPEN)],
+        grids=[Grid("Every column", header, rows, "llllrrr", caption, most_open=MAX_COLUMNS_OPEN)],
     )
 
 
@@ -130,10 +130,10 @@ def _column_row(column: ColumnSummary) -> list[Cell]:
 def _relations(result: Exploration) -> Section:
     names = [each.name for each in result.columns if each.role == "number"]
     # Of very many columns, the plots need only those that stand out.
-    if len(names) > MOST_CORRELATED:
+    if len(names) > MAX_CORRELATED:
         paired = [name for each in result.correlated for name in (each.first, each.second)]
         telling = [each.name for each in _strongest_first(result) if each.role == "number"]
-        names = list(dict.fromkeys([*telling[:MOST_PAIRED], *paired, *telling]))[:MOST_CORRELATED]
+        names = list(dict.fromkeys([*telling[:MAX_PAIRED], *paired, *telling]))[:MAX_CORRELATED]
     numbers = result.sample.select(names)
     pictures: list[Picture] = []
     if len(numbers.columns) > 1:
@@ -146,7 +146,7 @@ def _relations(result: Exploration) -> Section:
                 plot.pairs,
                 numbers,
                 result.sample_targets,
-                top=MOST_PAIRED,
+                top=MAX_PAIRED,
             ),
         ]
     rows = [cells(each.first, each.second, f"{each.r:.3f}") for each in result.correlated]

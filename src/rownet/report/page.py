@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rownet.evaluation.results import Note, Provenance
+from rownet.inspection.results import Note, Provenance
 
 Tone = Literal["good", "neutral", "caution"]
 
-MOST_ROWS_LISTED = 1000
+MAX_ROWS_LISTED = 1000
 LONGEST_NAME = 80
 WIDEST_HALF = 680
 NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
@@ -66,7 +66,7 @@ class Grid:
 
     @property
     def listed(self) -> Sequence[Sequence[Cell]]:
-        return self.rows[:MOST_ROWS_LISTED]
+        return self.rows[:MAX_ROWS_LISTED]
 
 
 @dataclass(frozen=True)

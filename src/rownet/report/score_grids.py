@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from rownet.evaluation import BASELINE_LABELS, METRIC_LABELS, Evaluation, figure
-from rownet.evaluation.metrics import LOWER_IS_BETTER
-from rownet.evaluation.results import Baseline, Breakdown
+from rownet.evaluation.baselines import BASELINE_LABELS
+from rownet.evaluation.results import Baseline, Breakdown, Evaluation
+from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, figure
 from rownet.report.conclusion import interval_text
 from rownet.report.page import Cell, Grid, cells
 
-MOST_COEFFICIENTS, MOST_EQUATIONS = 50, 3
+MAX_COEFFICIENTS, MAX_EQUATIONS = 50, 3
 
 
 def baselines_grid(result: Evaluation) -> Grid:
@@ -94,10 +94,10 @@ def coefficient_grids(result: Evaluation) -> list[Grid]:
     }
     outputs = list(next(iter(linear.values()), ()))
     grids = []
-    for output in outputs if len(outputs) <= MOST_EQUATIONS else ():
+    for output in outputs if len(outputs) <= MAX_EQUATIONS else ():
         equations = {name: each[output] for name, each in linear.items() if output in each}
         sizes = next(iter(equations.values())).standardised
-        shown = sorted(sizes, key=lambda name: -abs(sizes[name]))[:MOST_COEFFICIENTS]
+        shown = sorted(sizes, key=lambda name: -abs(sizes[name]))[:MAX_COEFFICIENTS]
         rows = [cells("(intercept)", *(f"{each.intercept:.4g}" for each in equations.values()))]
         rows += [
             cells(name, *(f"{each.per_unit[name] + 0.0:.4g}" for each in equations.values()))

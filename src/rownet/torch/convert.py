@@ -12,7 +12,7 @@ from rownet.errors import RownetError
 from rownet.model import Model, Network
 from rownet.model.head import LARGEST_LOG
 from rownet.network.forward import NORM_EPSILON
-from rownet.network.start import linear_layers
+from rownet.network.initial import linear_layers
 from rownet.tables.table import Array
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -42,7 +42,7 @@ def to_torch(model: Any) -> "PlainNetwork":
 class PlainNetwork(nn.Module):
     """Takes `encode(X)`. Returns [rows, outputs]: logits, or values in the target's own units."""
 
-    shares: Tensor
+    weights: Tensor
     scale: Tensor
     offset: Tensor
 
@@ -51,7 +51,11 @@ class PlainNetwork(nn.Module):
         self.encoder, self.gives_counts = model.encoder, model.head.link == "exp"
         n_coded = len(model.encoder.plan["level_column"])
         self.members = nn.ModuleList(_sequential(each, n_coded) for each in networks)
-        constants = {"shares": model.shares, "scale": model.head.scale, "offset": model.head.offset}
+        constants = {
+            "weights": model.weights,
+            "scale": model.head.scale,
+            "offset": model.head.offset,
+        }
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
@@ -61,7 +65,7 @@ class PlainNetwork(nn.Module):
         return torch.from_numpy(np.hstack([inputs.direct, inputs.levels], dtype=np.float32))
 
     def forward(self, rows: Tensor) -> Tensor:
-        blend = torch.stack([member(rows) for member in self.members], dim=-1) @ self.shares
+        blend = torch.stack([member(rows) for member in self.members], dim=-1) @ self.weights
         outputs = blend * self.scale + self.offset
         return outputs.clamp_max(LARGEST_LOG).exp() if self.gives_counts else outputs
 

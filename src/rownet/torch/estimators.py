@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rownet.estimators import Classifier, Estimator, Regressor
+from rownet.settings.options import ClassOptions, RegressionOptions, TrainingOptions
 from rownet.torch.learner import TorchBackend
 from rownet.torch.optimizers import default_rate
-from rownet.training.options import ClassOptions, RegressionOptions, TrainingOptions
 
 
 @dataclass(eq=False, repr=False)

@@ -11,21 +11,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
 from rownet.features.inputs import Inputs
 from rownet.features.planning import Style
 from rownet.model.archive import digest
+from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.torch.building import build, input_dtype, set_weights, weights_of
 from rownet.torch.devices import accelerator, find_device, own_randomness
 from rownet.torch.endings import find_ending, try_out
 from rownet.torch.layers import has_batch_norm, trace_layers
-from rownet.torch.losses import goal_tensor, loss_function
+from rownet.torch.losses import loss_function, target_tensor
 from rownet.torch.member import Outline, TorchMember, run
 from rownet.torch.optimizers import Descent
-from rownet.training.dataset import Dataset
 from rownet.training.learner import NO_ROW, Job, Stretch, Tensors
-from rownet.training.settings import Settings
 
 STARTING = 0
 N_TRIAL_ROWS = 13
@@ -36,7 +36,7 @@ PRODUCTS_FOR_A_GPU = 2e7
 
 
 class TorchLearner:
-    def __init__(self, source: Any, dataset: Dataset, job: Job) -> None:
+    def __init__(self, source: Any, dataset: EncodedData, job: Job) -> None:
         settings, self.source = job.settings, source
         self.device = device = find_device(settings.device)
         self.seed = int(job.rng(STARTING).integers(2**31))
@@ -48,7 +48,7 @@ class TorchLearner:
         self.module = module.to(device)
         self.descent = Descent(self.module, settings, device)
         self.matrix = torch.from_numpy(dataset.inputs.direct).to(device, input_dtype(module))
-        self.goals = goal_tensor(dataset.goals, device)
+        self.encoded_targets = target_tensor(dataset.encoded_targets, device)
         weighted = bool(np.ptp(dataset.weights) > 0)
         self.row_weights = torch.tensor(dataset.weights, device=device) if weighted else None
         paired = self.outline.ending.paired
@@ -79,7 +79,7 @@ class TorchLearner:
     def _mean_loss(self, rows: Tensor) -> Tensor:
         raw = self.module(self.matrix.index_select(0, rows))
         outputs = self.outline.ending.read(raw if len(rows) > 1 else raw.reshape(1, -1))
-        losses = self.loss(outputs, self.goals.index_select(0, rows))
+        losses = self.loss(outputs, self.encoded_targets.index_select(0, rows))
         if self.row_weights is not None:
             losses = losses * self.row_weights.index_select(0, rows)
         return losses.mean() if losses.ndim else losses
@@ -88,10 +88,15 @@ class TorchLearner:
         with own_randomness(self.seed, self.device):
             return run(self.module.eval(), self.outline.ending, inputs.direct, self.device)
 
-    def row_losses(self, outputs: Array, goals: Array) -> Array:
-        given = torch.tensor(outputs, device=self.device), goal_tensor(goals, self.device)
+    def row_losses(self, outputs: Array, encoded_targets: Array) -> Array:
+        given = (
+            torch.tensor(outputs, device=self.device),
+            target_tensor(encoded_targets, self.device),
+        )
         with torch.no_grad():
-            return np.broadcast_to(self.loss(*given).cpu().numpy().astype(np.float64), len(goals))
+            return np.broadcast_to(
+                self.loss(*given).cpu().numpy().astype(np.float64), len(encoded_targets)
+            )
 
     def weights(self) -> Tensors:
         return weights_of(self.module)
@@ -126,18 +131,18 @@ class TorchBackend:
     def style(self, settings: Settings) -> Style:
         return "matrix"
 
-    def place(self, dataset: Dataset, settings: Settings) -> tuple[str, int]:
+    def place(self, dataset: EncodedData, settings: Settings) -> tuple[str, int]:
         name = str(settings.device)
         if name == "auto":
             _, outline = _examined(self.source, dataset, settings, seed=0)
-            size, n_rows = settings.batch_size, len(dataset.goals)
+            size, n_rows = settings.batch_size, len(dataset.encoded_targets)
             n_parameters = sum(layer.n_parameters for layer in outline.layers)
             products = n_parameters * (n_rows if size == "full" else min(size, n_rows))
             name = accelerator() if products >= PRODUCTS_FOR_A_GPU else "cpu"
         find_device(name)
         return name, 1
 
-    def learner(self, dataset: Dataset, job: Job) -> TorchLearner:
+    def learner(self, dataset: EncodedData, job: Job) -> TorchLearner:
         return TorchLearner(self.source, dataset, job)
 
     def advance(self, learners: Sequence[Any], stretches: Sequence[Stretch]) -> list[float]:
@@ -148,7 +153,7 @@ class TorchBackend:
 
 
 def _examined(
-    source: Any, dataset: Dataset, settings: Settings, seed: int
+    source: Any, dataset: EncodedData, settings: Settings, seed: int
 ) -> tuple[nn.Module, Outline]:
     """A fresh module, checked against the table, and what was learned about it."""
     matrix, task, n_outputs = dataset.inputs.direct, dataset.head.task, dataset.targets.n_outputs

@@ -9,16 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
-from rownet.training.dataset import Dataset
-from rownet.training.losses import CrossEntropy, Loss
+from rownet.objectives.losses import CrossEntropy, Loss
 
 RowLosses = Callable[[Tensor, Tensor], Tensor]
-"""Outputs and goals in; a loss for each row out or, where all rows weigh the same, their mean."""
+"""Outputs and targets in; a loss for each row out or, where all rows weigh the same, their mean."""
 
 
 def loss_function(
-    loss: Any, dataset: Dataset, paired: bool, weighted: bool, device: torch.device
+    loss: Any, dataset: EncodedData, paired: bool, weighted: bool, device: torch.device
 ) -> RowLosses:
     if isinstance(loss, CrossEntropy):
         return partial(_cross_entropy, reduction="none" if weighted else "mean")
@@ -48,33 +48,33 @@ def loss_function(
     return function
 
 
-def _cross_entropy(outputs: Tensor, goals: Tensor, reduction: str) -> Tensor:
-    if goals.ndim == 1:
-        return functional.cross_entropy(outputs, goals, reduction=reduction)
-    losses = functional.binary_cross_entropy_with_logits(outputs, goals, reduction=reduction)
+def _cross_entropy(outputs: Tensor, truth: Tensor, reduction: str) -> Tensor:
+    if truth.ndim == 1:
+        return functional.cross_entropy(outputs, truth, reduction=reduction)
+    losses = functional.binary_cross_entropy_with_logits(outputs, truth, reduction=reduction)
     return losses.mean(dim=1) if losses.ndim else losses
 
 
-def _own_loss(loss: Any, by_class: bool, weighted: bool, outputs: Tensor, goals: Tensor) -> Tensor:
+def _own_loss(loss: Any, by_class: bool, weighted: bool, outputs: Tensor, truth: Tensor) -> Tensor:
     if by_class:
-        if goals.ndim == 2:
-            outputs, goals = functional.pad(outputs, (1, 0)), goals[:, 0].long()
+        if truth.ndim == 2:
+            outputs, truth = functional.pad(outputs, (1, 0)), truth[:, 0].long()
         # Log-probabilities are logits too, so NLLLoss and CrossEntropyLoss both come out right.
         outputs = outputs.log_softmax(dim=1)
-    losses: Tensor = loss(outputs, goals)
+    losses: Tensor = loss(outputs, truth)
     if losses.ndim:
         return losses.reshape(len(outputs), -1).mean(dim=1)
     # Row by row, so that a function may return a mean and rows can still be weighted.
-    return torch.vmap(loss)(outputs[:, None], goals[:, None]) if weighted else losses
+    return torch.vmap(loss)(outputs[:, None], truth[:, None]) if weighted else losses
 
 
-def _try_out(function: RowLosses, dataset: Dataset, device: torch.device) -> None:
-    goals = goal_tensor(dataset.goals[:8], device)
-    outputs = torch.full((len(goals), dataset.targets.n_outputs), 0.25, device=device)
+def _try_out(function: RowLosses, dataset: EncodedData, device: torch.device) -> None:
+    truth = target_tensor(dataset.encoded_targets[:8], device)
+    outputs = torch.full((len(truth), dataset.targets.n_outputs), 0.25, device=device)
     task = dataset.head.task
     try:
         with torch.enable_grad():
-            losses = function(outputs.requires_grad_(), goals)
+            losses = function(outputs.requires_grad_(), truth)
             (gradient,) = torch.autograd.grad(losses.sum(), outputs)
     except (RuntimeError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise RownetError(
@@ -88,5 +88,5 @@ def _try_out(function: RowLosses, dataset: Dataset, device: torch.device) -> Non
         )
 
 
-def goal_tensor(goals: Any, device: torch.device) -> Tensor:
-    return torch.tensor(goals, dtype=torch.long if goals.ndim == 1 else None, device=device)
+def target_tensor(truth: Any, device: torch.device) -> Tensor:
+    return torch.tensor(truth, dtype=torch.long if truth.ndim == 1 else None, device=device)

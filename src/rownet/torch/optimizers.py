@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn, optim
 
 from rownet.errors import RownetError
+from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
+from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.torch.building import as_array
-from rownet.training.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
-from rownet.training.settings import Settings
 
 
 class Descent:

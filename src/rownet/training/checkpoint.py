@@ -10,13 +10,13 @@ from types import FunctionType
 from typing import Any
 
 from rownet.atomic import PathLike
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
 from rownet.model.archive import digest, read_archive, write_archive
-from rownet.training.dataset import Dataset
+from rownet.settings.resolved import RUNNING, Settings
+from rownet.settings.schedules import ScheduleState
 from rownet.training.history import Record
 from rownet.training.learner import Job, Learner, Tensors
-from rownet.training.schedules import Pace
-from rownet.training.settings import RUNNING, Settings
 
 TRAINING_PER_SAVING = 4
 """Epochs go unsaved where saving them all would take over a fifth of the run."""
@@ -24,10 +24,10 @@ MAY_BE_CODE = ("loss", "optimizer", "schedule", "monitor")
 
 
 @dataclass
-class Standing:
+class TrainState:
     """Where a run stands between two epochs."""
 
-    pace: Pace
+    schedule: ScheduleState
     epoch: int = 0
     step: int = 0
     best_epoch: int = 0
@@ -45,7 +45,7 @@ class Checkpoint:
 
     @classmethod
     def open(
-        cls, path: PathLike, dataset: Dataset, settings: Settings, network: str
+        cls, path: PathLike, dataset: EncodedData, settings: Settings, network: str
     ) -> "Checkpoint":
         folder = Path(path)
         if folder.is_file():
@@ -73,24 +73,24 @@ class Checkpoint:
     def _path(self, job: Job) -> Path:
         return self.folder / f"member{job.index}.checkpoint"
 
-    def read(self, job: Job) -> tuple[Standing, Tensors, Tensors] | None:
-        """The standing, the learner's state and the best weights, if any were saved."""
+    def read(self, job: Job) -> tuple[TrainState, Tensors, Tensors] | None:
+        """The state, the learner's state and the best weights, if any were saved."""
         if not self._path(job).exists():
             return None
         saved, folders = read_archive(self._path(job), "checkpoint")
         if saved.pop("job") != _identity(job):
             return None  # a search drew other settings for this place, or a warm start goes on
-        pace = Pace(job.settings.schedule, **saved.pop("pace"))
-        return Standing(pace, **saved), folders["state"], folders["best"]
+        schedule = ScheduleState(job.settings.schedule, **saved.pop("schedule"))
+        return TrainState(schedule, **saved), folders["state"], folders["best"]
 
     def write(
-        self, job: Job, standing: Standing, learner: Learner, best: Tensors, last: bool
+        self, job: Job, state: TrainState, learner: Learner, best: Tensors, last: bool
     ) -> None:
         began = time.monotonic()
         if not last and began < self._next_save.get(job.index, 0):
             return
-        pace = {name: value for name, value in vars(standing.pace).items() if name != "schedule"}
-        description = vars(standing) | {"pace": pace, "job": _identity(job)}
+        schedule = {n: value for n, value in vars(state.schedule).items() if n != "schedule"}
+        description = vars(state) | {"schedule": schedule, "job": _identity(job)}
         folders = {"state": learner.state(), "best": best}
         write_archive(self._path(job), "checkpoint", description, folders)
         now = time.monotonic()
@@ -123,7 +123,7 @@ def _identity(job: Job) -> str:
     return digest(course, {**start, "validation": job.validation})
 
 
-def _fingerprint(dataset: Dataset) -> str:
+def _fingerprint(dataset: EncodedData) -> str:
     tensors: dict[str, Any] = {
         **dataset.inputs._asdict(),
         **vars(dataset.splitter),

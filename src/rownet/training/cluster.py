@@ -18,14 +18,14 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError, needs_extra
 from rownet.model import Model
-from rownet.training.dataset import Dataset
+from rownet.settings.resolved import Settings
 from rownet.training.history import Epoch
 from rownet.training.learner import Backend, Job
 from rownet.training.loop import Trained, train
-from rownet.training.settings import Settings
-from rownet.training.watch import Watch
+from rownet.training.progress import Progress
 
 SECONDS_PER_POLL = 0.25
 SHARED_VARIABLES = ("PJRT_NPROC",)
@@ -100,11 +100,11 @@ def _refuse_local_settings(settings: Settings) -> None:
 class Cluster:
     """One fit's use of a cluster."""
 
-    def __init__(self, backend: Backend, dataset: Dataset, watch: Watch) -> None:
+    def __init__(self, backend: Backend, dataset: EncodedData, progress: Progress) -> None:
         from distributed import Event
 
-        _refuse_local_settings(watch.settings)
-        self.backend, self.dataset, self.watch = backend, dataset, watch
+        _refuse_local_settings(progress.settings)
+        self.backend, self.dataset, self.progress = backend, dataset, progress
         self.dask, self.sent = active_back_end(), sent_once(dataset)
         self.stop: Any = Event(client=self.dask.client)  # type: ignore[no-untyped-call]
         self._busy: list[str] = []
@@ -160,14 +160,14 @@ class Cluster:
     def _wait(self, future: Any) -> list[Trained]:
         while not future.done():
             try:
-                if self.watch.stopping:
+                if self.progress.stopping:
                     self.stop.set()
                     if not self.dask.client.nthreads():
                         return []  # no worker is left to answer
                 with suppress(TimeoutError):
                     future.exception(SECONDS_PER_POLL)
             except KeyboardInterrupt:
-                self.watch.interrupted = True
+                self.progress.interrupted = True
         return list(future.result())
 
     def _show(self, trained: Trained) -> None:
@@ -177,8 +177,8 @@ class Cluster:
         )
         for row in trained.history:
             scores = {name: row[name] for name in row if name not in ("member", "epoch", "best")}
-            self.watch.epoch_ended(Epoch(row["member"], row["epoch"], scores, model))
-        self.watch.advanced(trained.job.index, 1.0)
+            self.progress.epoch_ended(Epoch(row["member"], row["epoch"], scores, model))
+        self.progress.advanced(trained.job.index, 1.0)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ class Order:
     variables: Mapping[str, str]
 
 
-class RemoteWatch(Watch):
+class RemoteProgress(Progress):
     """Shows nothing, and asks the scheduler now and then whether the fit was stopped."""
 
     def __init__(self, settings: Settings, stop: Any) -> None:
@@ -210,12 +210,12 @@ class RemoteWatch(Watch):
         return self.interrupted
 
 
-def _train_member(order: Order, dataset: Dataset, stop: Any) -> list[Trained]:
+def _train_member(order: Order, dataset: EncodedData, stop: Any) -> list[Trained]:
     for name, value in order.variables.items():
         os.environ.setdefault(name, value)
-    watch = RemoteWatch(order.team[0].settings, stop)
+    progress = RemoteProgress(order.team[0].settings, stop)
     seconds = min(order.seconds, order.deadline - time.time())
-    if not order.first and (seconds <= 0 or watch.stopping):
+    if not order.first and (seconds <= 0 or progress.stopping):
         return []
     with threadpool_limits(1, "blas"):
-        return train(order.backend, dataset, order.team, watch, seconds)
+        return train(order.backend, dataset, order.team, progress, seconds)

@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from rownet.data.encoded import EncodedData
 from rownet.features.inputs import Inputs
 from rownet.features.planning import Style
 from rownet.model import Member
+from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
-from rownet.training.dataset import Dataset
-from rownet.training.settings import Settings
 
 NO_ROW = -1
 """Pads the end of a batch that is not full."""
@@ -62,7 +62,7 @@ class Learner(Protocol):
     def outputs(self, inputs: Inputs) -> Array:
         """As a member with the present weights would give them: [rows, outputs]."""
 
-    def row_losses(self, outputs: Array, goals: Array) -> Array: ...
+    def row_losses(self, outputs: Array, encoded_targets: Array) -> Array: ...
 
     def weights(self) -> Tensors:
         """A copy of the present weights and batch-norm statistics."""
@@ -81,10 +81,10 @@ class Backend(Protocol):
     def style(self, settings: Settings) -> Style:
         """The encoding that its networks take."""
 
-    def place(self, dataset: Dataset, settings: Settings) -> tuple[str, int]:
+    def place(self, dataset: EncodedData, settings: Settings) -> tuple[str, int]:
         """The device that `settings.device` comes to, and how many learners it steps together."""
 
-    def learner(self, dataset: Dataset, job: Job) -> Learner: ...
+    def learner(self, dataset: EncodedData, job: Job) -> Learner: ...
 
     def advance(self, learners: Sequence[Learner], stretches: Sequence[Stretch]) -> list[float]:
         """Take the steps. For each learner: the sum over its rows of weight times loss.

@@ -8,8 +8,8 @@ from pathlib import Path
 from rownet.errors import RownetError
 from rownet.features.encoder import Encoder
 from rownet.features.targets import Targets
-from rownet.network.start import N_MIXES, N_WAVES
-from rownet.training.settings import Settings
+from rownet.network.initial import N_MIXES, N_WAVES
+from rownet.settings.resolved import Settings
 
 BYTES_PER_VALUE = 4
 COPIES_OF_WEIGHTS = 8

@@ -5,24 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
 from rownet.features.inputs import Inputs
+from rownet.metrics.scorers import Metric, metric_of
 from rownet.model import Member
 from rownet.tables.table import Array
-from rownet.training.dataset import Dataset
 from rownet.training.learner import Job, Learner
-from rownet.training.metrics import Metric, metric_of
 
-MOST_ROWS_SCORED = 50_000
+MAX_ROWS_SCORED = 50_000
 """More rows than this would cost time after every epoch without changing which one is best."""
-MOST_TRAINING_ROWS_SCORED = 5_000
+MAX_TRAINING_ROWS_SCORED = 5_000
 """These only show how far training runs ahead of validation."""
 SAMPLING = 2
-SOFTENINGS = (1.0, 0.75, 0.55, 0.4)
+INVERSE_TEMPERATURES = (1.0, 0.75, 0.55, 0.4)
 
 
-class Scorer:
-    def __init__(self, dataset: Dataset, job: Job, learner: Learner) -> None:
+class EpochScorer:
+    def __init__(self, dataset: EncodedData, job: Job, learner: Learner) -> None:
         self.dataset, self.job, self.learner = dataset, job, learner
         settings, head = job.settings, dataset.head
         self.monitor = None if settings.monitor == "loss" else metric_of(settings.monitor, head)
@@ -30,9 +30,9 @@ class Scorer:
         self.metrics = {each.name: each for each in [*chosen, self.monitor] if each}
         self.rows: dict[str, Array] = {}
         if self.metrics:  # the training loss is already known from the steps
-            self.rows["train"] = self._sample(job.train, MOST_TRAINING_ROWS_SCORED)
+            self.rows["train"] = self._sample(job.train, MAX_TRAINING_ROWS_SCORED)
         if len(job.validation):
-            self.rows["val"] = self._sample(job.validation, MOST_ROWS_SCORED)
+            self.rows["val"] = self._sample(job.validation, MAX_ROWS_SCORED)
 
     @cached_property
     def _inputs(self) -> Inputs:
@@ -73,13 +73,17 @@ class Scorer:
 
     def _validation_loss(self, outputs: Array) -> float:
         """Where calibration will mend overconfidence, it must not count against an epoch."""
-        goals, weights = (
-            self.dataset.goals[self.rows["val"]],
+        encoded_targets, weights = (
+            self.dataset.encoded_targets[self.rows["val"]],
             self.dataset.weights[self.rows["val"]],
         )
         settings = self.job.settings
-        factors = SOFTENINGS if settings.calibrated and settings.softened else (1,)
-        losses = (self.learner.row_losses(outputs * factor, goals) for factor in factors)
+        factors = (
+            INVERSE_TEMPERATURES
+            if settings.calibrated and settings.temperature_scaled_loss
+            else (1,)
+        )
+        losses = (self.learner.row_losses(outputs * factor, encoded_targets) for factor in factors)
         return min(weighted_mean(each, weights) for each in losses)
 
     def _measure(self, metric: Metric, outputs: Array, rows: Array) -> float:
@@ -98,7 +102,7 @@ class Scorer:
         rows = self.job.validation
         if not len(rows):
             return np.empty((0, self.dataset.targets.n_outputs), np.float32)
-        pieces = np.array_split(rows, 1 + len(rows) // MOST_ROWS_SCORED)
+        pieces = np.array_split(rows, 1 + len(rows) // MAX_ROWS_SCORED)
         return np.concatenate([member.outputs(self.dataset.inputs.take(each)) for each in pieces])
 
 

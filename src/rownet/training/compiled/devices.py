@@ -4,21 +4,21 @@ from typing import Any
 
 import jax
 
+from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
-from rownet.training.dataset import Dataset
-from rownet.training.settings import Settings
+from rownet.settings.resolved import Settings
 
 ROWS_FOR_A_GPU = 100_000
-MOST_BATCHED = 16
+MAX_BATCHED = 16
 
 
-def place(dataset: Dataset, settings: Settings) -> tuple[str, int]:
+def place(dataset: EncodedData, settings: Settings) -> tuple[str, int]:
     """The device, and how many members step together on it."""
     name = settings.device
     if name == "auto":
-        name = "cuda" if len(dataset.goals) >= ROWS_FOR_A_GPU and _has_cuda() else "cpu"
+        name = "cuda" if len(dataset.encoded_targets) >= ROWS_FOR_A_GPU and _has_cuda() else "cpu"
     find_device(name)
-    return name, 1 if name == "cpu" else MOST_BATCHED
+    return name, 1 if name == "cpu" else MAX_BATCHED
 
 
 def find_device(name: str) -> Any:

@@ -4,41 +4,50 @@ import math
 
 import numpy as np
 
+from rownet.data.encoded import EncodedData
 from rownet.features.inputs import Inputs
-from rownet.network.start import Widths
+from rownet.network.initial import Widths
 from rownet.tables.table import Array
 from rownet.training.compiled.padding import round_up
 from rownet.training.compiled.step import Batches
-from rownet.training.dataset import Dataset
 from rownet.training.learner import NO_ROW, Job, Stretch
-from rownet.training.target_means import TargetMeans
+from rownet.training.target_encoding import TargetEncoding
 
 BUFFER_CELLS = 2_000_000
 """Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
 PRODUCTS_PER_CALL = 4e9
-MOST_STEPS = 512
-MOST_SMOOTHING = 0.025
+MAX_STEPS = 512
+MAX_SMOOTHING = 0.025
 ALIGNMENT = 64
 """JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
 
 
 class Feed:
     def __init__(
-        self, dataset: Dataset, job: Job, means: TargetMeans | None, widths: Widths, n_weights: int
+        self,
+        dataset: EncodedData,
+        job: Job,
+        means: TargetEncoding | None,
+        widths: Widths,
+        n_weights: int,
     ) -> None:
-        self.dataset, self.means, self.goals = dataset, means, dataset.goals
+        self.dataset, self.means, self.encoded_targets = dataset, means, dataset.encoded_targets
         if smoothing := job.settings.smoothing:
             # Without a floor, the order of very unlikely rows is left to chance.
-            prior = np.average(self.goals[job.train], 0, dataset.weights[job.train] + 1e-12)
-            shift = np.minimum(MOST_SMOOTHING, smoothing * np.minimum(prior, 1 - prior))
-            self.goals = self.goals + shift.astype(np.float32) * (1 - 2 * self.goals)
+            prior = np.average(
+                self.encoded_targets[job.train], 0, dataset.weights[job.train] + 1e-12
+            )
+            shift = np.minimum(MAX_SMOOTHING, smoothing * np.minimum(prior, 1 - prior))
+            self.encoded_targets = self.encoded_targets + shift.astype(np.float32) * (
+                1 - 2 * self.encoded_targets
+            )
         size = job.settings.batch_size
         if size == "full" or size > len(job.train):
             size = round_up(len(job.train), 64, steps_per_doubling=2)
         cells = size * (widths.numbers + widths.direct + widths.level_columns + 2)
         products = size * 2 ** n_weights.bit_length()
         self.n_steps = int(
-            max(1, min(MOST_STEPS, BUFFER_CELLS / cells, PRODUCTS_PER_CALL / products))
+            max(1, min(MAX_STEPS, BUFFER_CELLS / cells, PRODUCTS_PER_CALL / products))
         )
         shape = (self.n_steps, size)
         self.buffers = Batches(
@@ -48,7 +57,9 @@ class Feed:
                 levels=_buffer((*shape, widths.level_columns), np.int32),
                 keys=None,  # their means go into `direct`
             ),
-            goals=_buffer((*shape, *dataset.goals.shape[1:]), dataset.goals.dtype.type),
+            encoded_targets=_buffer(
+                (*shape, *dataset.encoded_targets.shape[1:]), dataset.encoded_targets.dtype.type
+            ),
             weights=_buffer(shape, np.float32),
             rates=_buffer(shape[:1], np.float32),
         )
@@ -71,7 +82,7 @@ class Feed:
         if self.means and n_steps:
             means = self.means.for_training(rows, source.keys.take(rows, axis=0))
             put(buffers.inputs.direct, means, start=source.direct.shape[1])
-        buffers.goals[:n_steps, :size] = self.goals.take(rows, axis=0)
+        buffers.encoded_targets[:n_steps, :size] = self.encoded_targets.take(rows, axis=0)
         buffers.weights[:n_steps, :size] = np.where(padded, -1, self.dataset.weights[rows])
         buffers.rates[:n_steps] = stretch.rates
         return buffers, np.array([stretch.first_step, n_steps], np.int32)

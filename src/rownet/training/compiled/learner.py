@@ -8,33 +8,33 @@ from typing import Any
 import jax
 import numpy as np
 
+from rownet.data.encoded import EncodedData
 from rownet.features.inputs import Inputs
 from rownet.features.planning import Style
 from rownet.model import Network
-from rownet.network.start import Widths, is_trained, linear_layers, start_parameters
+from rownet.network.initial import Widths, init_parameters, is_trained, linear_layers
+from rownet.objectives.losses import Loss
+from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.training.compiled.devices import find_device, place
 from rownet.training.compiled.feed import Feed
-from rownet.training.compiled.optimizers import first_memory
+from rownet.training.compiled.optimizers import init_optimizer_state
 from rownet.training.compiled.padding import Padding
-from rownet.training.compiled.programs import MOST_PROGRAMS, program
-from rownet.training.compiled.step import Blueprint, Knobs, State, row_losses
-from rownet.training.dataset import Dataset
-from rownet.training.informed_start import inform
+from rownet.training.compiled.programs import MAX_PROGRAMS, program
+from rownet.training.compiled.step import Hyperparameters, State, StepConfig, row_losses
+from rownet.training.informed_init import inform
 from rownet.training.learner import Job, Stretch, Tensors
-from rownet.training.losses import Loss
-from rownet.training.settings import Settings
-from rownet.training.target_means import fit_target_means
+from rownet.training.target_encoding import fit_target_encoding
 
 STARTING = 0
 
 
 class CompiledLearner:
-    def __init__(self, dataset: Dataset, job: Job) -> None:
+    def __init__(self, dataset: EncodedData, job: Job) -> None:
         settings, inputs, rng = job.settings, dataset.inputs, job.rng(STARTING)
         self.architecture = architecture = settings.architecture
         seed = int(rng.integers(2**32))
-        means = fit_target_means(dataset, job, seed) if inputs.keys.shape[1] else None
+        means = fit_target_encoding(dataset, job, seed) if inputs.keys.shape[1] else None
         self.fixed = {"keys.means": means.table} if means else {}
         if means and job.start:  # levels that the new rows lack keep their means
             np.copyto(means.table, job.start.tensors["keys.means"], where=means.table == 0)
@@ -46,12 +46,12 @@ class CompiledLearner:
             levels=dataset.encoder.n_levels,
             outputs=dataset.targets.n_outputs,
         )
-        tensors = start_parameters(architecture, widths, rng, settings.frequency)
+        tensors = init_parameters(architecture, widths, rng, settings.frequency)
         if not settings.textbook:
             inform(tensors, dataset, job.train, means)
         has_levels = bool(dataset.encoder.schema.levels)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
-        self.blueprint = Blueprint(
+        self.config = StepConfig(
             replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
             settings.loss,
             settings.optimizer,
@@ -62,9 +62,11 @@ class CompiledLearner:
         start = self.padding.add(job.start.tensors if job.start else tensors)
         penalties = settings.weight_decay, settings.l1
         constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks)
-        knobs = Knobs._make([*(np.array(each, np.float32) for each in constants), np.uint32(seed)])
-        self.now, self.knobs = jax.device_put(
-            (_first_state(self.blueprint, start), knobs), self.device
+        hyperparameters = Hyperparameters._make(
+            [*(np.array(each, np.float32) for each in constants), np.uint32(seed)]
+        )
+        self.now, self.hyperparameters = jax.device_put(
+            (_init_state(self.config, start), hyperparameters), self.device
         )
         n_weights = sum(each.size for each in tensors.values())
         self.feed = Feed(dataset, job, means, self.padding.widths, n_weights)
@@ -76,11 +78,11 @@ class CompiledLearner:
     def outputs(self, inputs: Inputs) -> Array:
         return self.member(self.weights()).outputs(inputs)
 
-    def row_losses(self, outputs: Array, goals: Array) -> Array:
-        loss = self.blueprint.loss
+    def row_losses(self, outputs: Array, encoded_targets: Array) -> Array:
+        loss = self.config.loss
         if isinstance(loss, Loss):
-            return np.asarray(loss.rows(np, outputs, goals))
-        return np.asarray(self._own_loss(outputs, goals))
+            return np.asarray(loss.rows(np, outputs, encoded_targets))
+        return np.asarray(self._own_loss(outputs, encoded_targets))
 
     def weights(self) -> Tensors:
         return self.padding.remove((self.now.averages or self.now.parameters) | self.now.statistics)
@@ -102,19 +104,19 @@ class CompiledBackend:
     def style(self, settings: Settings) -> Style:
         return "plain" if settings.textbook else "rich"
 
-    def place(self, dataset: Dataset, settings: Settings) -> tuple[str, int]:
+    def place(self, dataset: EncodedData, settings: Settings) -> tuple[str, int]:
         return place(dataset, settings)
 
-    def learner(self, dataset: Dataset, job: Job) -> CompiledLearner:
+    def learner(self, dataset: EncodedData, job: Job) -> CompiledLearner:
         return CompiledLearner(dataset, job)
 
     def advance(self, learners: Sequence[Any], stretches: Sequence[Stretch]) -> list[float]:
         arguments = [
-            (each.now, each.knobs, *each.feed.gather(stretch))
+            (each.now, each.hyperparameters, *each.feed.gather(stretch))
             for each, stretch in zip(learners, stretches, strict=True)
         ]
         first = learners[0]
-        first.program = first.program or program(first.blueprint, arguments, first.device)
+        first.program = first.program or program(first.config, arguments, first.device)
         losses = []
         for learner, (state, loss) in zip(learners, first.program(arguments), strict=True):
             learner.now = state
@@ -125,23 +127,25 @@ class CompiledBackend:
         return "built-in"
 
 
-def _first_state(blueprint: Blueprint, tensors: Tensors) -> State:
+def _init_state(config: StepConfig, tensors: Tensors) -> State:
     parameters = {name: each for name, each in tensors.items() if is_trained(name)}
     statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
-    if isinstance(blueprint.optimizer, str):
+    if isinstance(config.optimizer, str):
         # The named optimisers start from zeros, and JAX would compile a program for each shape.
         shapes = tuple((name, each.shape) for name, each in parameters.items())
-        memory = _memory_shapes(blueprint.optimizer, blueprint.textbook, shapes)
+        memory = _optimizer_state_shapes(config.optimizer, config.textbook, shapes)
         memory = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), memory)
     else:
-        memory = first_memory(blueprint.optimizer, blueprint.textbook, parameters)
+        memory = init_optimizer_state(config.optimizer, config.textbook, parameters)
     # Batch norm's statistics belong to the present weights, not to their average.
     return State(
-        parameters, statistics, memory, {} if blueprint.textbook or statistics else parameters
+        parameters, statistics, memory, {} if config.textbook or statistics else parameters
     )
 
 
-@lru_cache(maxsize=MOST_PROGRAMS)
-def _memory_shapes(optimizer: str, textbook: bool, shapes: tuple[tuple[str, Any], ...]) -> Any:
+@lru_cache(maxsize=MAX_PROGRAMS)
+def _optimizer_state_shapes(
+    optimizer: str, textbook: bool, shapes: tuple[tuple[str, Any], ...]
+) -> Any:
     parameters = {name: np.empty(shape, np.float32) for name, shape in shapes}
-    return jax.eval_shape(partial(first_memory, optimizer, textbook), parameters)
+    return jax.eval_shape(partial(init_optimizer_state, optimizer, textbook), parameters)

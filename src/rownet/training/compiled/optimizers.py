@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import optax
 
 from rownet.errors import RownetError
-from rownet.training.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
+from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
 
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 TEXTBOOK_ITERATIONS = 5
@@ -60,7 +60,7 @@ def transformation(
     return optax.chain(*parts)
 
 
-def first_memory(optimizer: Any, textbook: bool, parameters: dict[str, Any]) -> Any:
+def init_optimizer_state(optimizer: Any, textbook: bool, parameters: dict[str, Any]) -> Any:
     return transformation(optimizer, textbook, 1.0, 0.0, 0.0, 1).init(parameters)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rownet.network.start import Widths
+from rownet.network.initial import Widths
 from rownet.tables.table import Array
 from rownet.training.learner import Tensors
 

@@ -9,9 +9,9 @@ import optax
 
 from rownet.features.inputs import Inputs, Tensor
 from rownet.network.forward import Architecture, Parameters, Predicting, forward
+from rownet.objectives.losses import Loss
+from rownet.settings.resolved import LossFunction
 from rownet.training.compiled.optimizers import transformation
-from rownet.training.losses import Loss
-from rownet.training.settings import LossFunction
 
 NORM_MOMENTUM = 0.1
 LEVEL_DROPOUT = 0.3
@@ -20,7 +20,7 @@ AVERAGING_POWER = 3
 2013). So it follows the last quarter or so of a run, however long that has been."""
 
 
-class Blueprint(NamedTuple):
+class StepConfig(NamedTuple):
     """All that a program depends on, beside the shapes of its arguments."""
 
     architecture: Architecture
@@ -31,7 +31,7 @@ class Blueprint(NamedTuple):
     l1: bool
 
 
-class Knobs(NamedTuple):
+class Hyperparameters(NamedTuple):
     """Values that a program takes at run time, so that changing one compiles nothing."""
 
     momentum: Tensor
@@ -49,7 +49,7 @@ class Batches(NamedTuple):
     """
 
     inputs: Inputs
-    goals: Tensor
+    encoded_targets: Tensor
     weights: Tensor
     """Negative where a batch is padded."""
     rates: Tensor
@@ -65,22 +65,30 @@ class State(NamedTuple):
 
 
 def run_steps(
-    blueprint: Blueprint, state: State, knobs: Knobs, batches: Batches, span: Tensor
+    config: StepConfig,
+    state: State,
+    hyperparameters: Hyperparameters,
+    batches: Batches,
+    span: Tensor,
 ) -> tuple[State, Tensor]:
     """span: the steps taken before and the steps to take. Also returns the summed loss."""
 
     def step(at: Tensor, carried: tuple[State, Tensor]) -> tuple[State, Tensor]:
         batch = jax.tree.map(lambda part: part[at], batches)
-        state, loss = _step(blueprint, carried[0], knobs, batch, span[0] + at)
+        state, loss = _step(config, carried[0], hyperparameters, batch, span[0] + at)
         return state, carried[1] + loss
 
     return jax.lax.fori_loop(0, span[1], step, (state, jnp.float32(0)))  # type: ignore[no-any-return]
 
 
-def row_losses(loss: Loss | LossFunction, outputs: Tensor, goals: Tensor) -> Tensor:
+def row_losses(loss: Loss | LossFunction, outputs: Tensor, encoded_targets: Tensor) -> Tensor:
     if isinstance(loss, Loss):
-        return loss.rows(jnp, outputs, goals)
-    targets = goals if goals.ndim == 2 else jax.nn.one_hot(goals, outputs.shape[1], dtype="float32")
+        return loss.rows(jnp, outputs, encoded_targets)
+    targets = (
+        encoded_targets
+        if encoded_targets.ndim == 2
+        else jax.nn.one_hot(encoded_targets, outputs.shape[1], dtype="float32")
+    )
     # Row by row, so that a function may return a mean and rows can still be weighted.
     return jax.vmap(lambda output, target: jnp.mean(loss(output[None], target[None])))(
         outputs, targets
@@ -88,24 +96,33 @@ def row_losses(loss: Loss | LossFunction, outputs: Tensor, goals: Tensor) -> Ten
 
 
 def _step(
-    blueprint: Blueprint, state: State, knobs: Knobs, batch: Batches, n_before: Tensor
+    config: StepConfig,
+    state: State,
+    hyperparameters: Hyperparameters,
+    batch: Batches,
+    n_before: Tensor,
 ) -> tuple[State, Tensor]:
     present = (batch.weights >= 0).astype(jnp.float32)
-    n_rows, seed = present.sum(), knobs.seed + n_before.astype(jnp.uint32)
+    n_rows, seed = present.sum(), hyperparameters.seed + n_before.astype(jnp.uint32)
 
     def mean_loss(parameters: Parameters) -> tuple[Tensor, dict[str, Tensor]]:
-        mode = _Training(blueprint, knobs, seed, present[:, None], n_rows)
+        mode = _Training(config, hyperparameters, seed, present[:, None], n_rows)
         tensors = {**parameters, **state.statistics}
-        outputs = forward(jnp, blueprint.architecture, tensors, batch.inputs, mode)
-        losses = row_losses(blueprint.loss, outputs, batch.goals)
+        outputs = forward(jnp, config.architecture, tensors, batch.inputs, mode)
+        losses = row_losses(config.loss, outputs, batch.encoded_targets)
         return jnp.sum(losses * (batch.weights * present / n_rows)), mode.statistics
 
     (loss, statistics), gradients = jax.value_and_grad(mean_loss, has_aux=True)(state.parameters)
-    if blueprint.l1:
+    if config.l1:
         for name in filter(lambda name: name.endswith("weight"), gradients):
-            gradients[name] += knobs.l1 * jnp.sign(state.parameters[name])
-    constants = batch.rates, knobs.momentum, knobs.weight_decay, knobs.n_inputs
-    optimizer = transformation(blueprint.optimizer, blueprint.textbook, *constants)
+            gradients[name] += hyperparameters.l1 * jnp.sign(state.parameters[name])
+    constants = (
+        batch.rates,
+        hyperparameters.momentum,
+        hyperparameters.weight_decay,
+        hyperparameters.n_inputs,
+    )
+    optimizer = transformation(config.optimizer, config.textbook, *constants)
     updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
     share = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
@@ -115,8 +132,8 @@ def _step(
 
 @dataclass
 class _Training(Predicting):
-    blueprint: Blueprint
-    knobs: Knobs
+    config: StepConfig
+    hyperparameters: Hyperparameters
     seed: Tensor
     present: Tensor
     """[batch, 1]: 0 for padding."""
@@ -129,9 +146,9 @@ class _Training(Predicting):
         return levels * (self._uniform(levels.shape, stream=0) >= LEVEL_DROPOUT)
 
     def drop_units(self, h: Tensor, layer: int) -> Tensor:
-        if not self.blueprint.architecture.dropout[layer]:
+        if not self.config.architecture.dropout[layer]:
             return h
-        share = self.knobs.dropout[layer]
+        share = self.hyperparameters.dropout[layer]
         return jnp.where(
             self._uniform(h.shape, stream=layer + 1) >= share, h * (1 / (1 - share)), 0
         )

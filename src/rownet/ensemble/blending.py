@@ -1,0 +1,71 @@
+"""Weigh several sets of outputs for the same validation rows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rownet.data.encoded import EncodedData
+from rownet.ensemble.calibration import OutOfFold, fit_temperature
+from rownet.objectives.losses import CrossEntropy, Loss, Squared
+from rownet.settings.resolved import Settings
+from rownet.tables.table import Array
+from rownet.training.scoring import weighted_mean
+
+N_PICKS = 20
+N_WEIGHTS = 20
+
+
+def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
+    """For each row, the weighted mean output of the members that validated on it."""
+    rows = np.concatenate([part.rows for part in parts])
+    outputs = np.concatenate([part.outputs for part in parts])
+    weights = np.repeat(shares, [len(part.rows) for part in parts])
+    distinct, position = np.unique(rows, return_inverse=True)
+    weights = weights / np.bincount(position, weights)[position]
+    means = [np.bincount(position, weights * column, len(distinct)) for column in outputs.T]
+    return OutOfFold(distinct, np.stack(means, axis=1).astype(np.float32))
+
+
+def temperature_scaled(dataset: EncodedData, settings: Settings, held: OutOfFold) -> Array:
+    """The outputs as calibration would leave them."""
+    factor, shift = fit_temperature(dataset, held) if settings.calibrated else (1.0, 0.0)
+    return np.asarray(held.outputs * factor + shift, np.float32)
+
+
+def cost_on(dataset: EncodedData, settings: Settings, rows: Array) -> Callable[[Array], float]:
+    """The loss of outputs for these rows. A user's own function cannot be run on NumPy."""
+    usual = Squared() if dataset.head.task == "regression" else CrossEntropy()
+    loss = settings.loss if isinstance(settings.loss, Loss) else usual
+    encoded_targets, weights = dataset.encoded_targets[rows], dataset.weights[rows]
+    return lambda outputs: weighted_mean(loss.rows(np, outputs, encoded_targets), weights)
+
+
+def greedy_weights(cost: Callable[[Array], float], outputs: Sequence[Array], start: Array) -> Array:
+    """Add, again and again, whichever helps the mean most (Caruana et al., 2004).
+
+    The counts in `start` are a prior, which keeps a few noisy rows from deciding everything.
+    """
+    counts = start.astype(np.float64)
+    total = np.tensordot(counts, outputs, axes=1).astype(np.float32)
+    for _ in range(N_PICKS):
+        share = 1 / float(counts.sum() + 1)
+        pick = int(np.argmin([cost((total + each) * share) for each in outputs]))
+        counts[pick] += 1
+        total += outputs[pick]
+    return np.asarray(counts / counts.sum())
+
+
+def posterior_weight(
+    dataset: EncodedData, settings: Settings, held: OutOfFold, other: Array
+) -> float:
+    """The weight to give `other` outputs for the same rows, as its posterior mean.
+
+    The best-fitting weight would leap between 0 and 1 on a few noisy rows. The prior leans to 0.
+    """
+    shares, cost = np.arange(N_WEIGHTS) / N_WEIGHTS, cost_on(dataset, settings, held.rows)
+    mixes = (held._replace(outputs=(1 - share) * held.outputs + share * other) for share in shares)
+    losses = np.array([cost(temperature_scaled(dataset, settings, mix)) for mix in mixes])
+    if dataset.head.task == "regression":
+        losses = np.log(losses + 1e-12) / 2  # of normal errors, whose spread is not known
+    posterior = np.exp(len(held.rows) * (losses.min() - losses)) * (1 - shares)
+    return float(posterior @ shares / posterior.sum())

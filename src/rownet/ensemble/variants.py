@@ -1,0 +1,84 @@
+"""Train a fit's members and weigh them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rownet.ensemble.blending import cost_on, greedy_weights, pooled, temperature_scaled
+from rownet.ensemble.calibration import OutOfFold
+from rownet.ensemble.trials import JobPlanner, Trial, allot
+from rownet.model import Member
+from rownet.tables.table import Array
+from rownet.training.history import History
+from rownet.training.loop import Trained
+
+PRIOR_PICKS = 2
+REFIT_VOTES = 2
+"""A member that saw every row counts for this many that did not."""
+
+
+class Ensemble(NamedTuple):
+    members: tuple[Member, ...]
+    weights: Array
+    held: OutOfFold
+    history: History
+    trials: Sequence[dict[str, Any]] = ()
+    """What a search tried, as plain data."""
+
+
+def train_ensemble(planner: JobPlanner) -> Ensemble:
+    """Try each variant on a few folds, then give the rest of the members to those that did well."""
+    settings, dataset, progress = (
+        planner.settings,
+        planner.executor.dataset,
+        planner.executor.progress,
+    )
+    trials = [planner.trial(changes) for changes in settings.variants[: settings.n_members]]
+    n_folds = min(settings.trial_folds, settings.n_members // len(trials)) * planner.validates
+    weights = np.full(len(trials), 1 / len(trials))
+    n_further = settings.n_members - n_folds * len(trials)
+    if n_folds:
+        planner.try_out(trials, n_folds, time_fraction=1 - 0.5 * n_further / settings.n_members)
+        trials = complete(trials)
+        outputs = [temperature_scaled(dataset, settings, trial.held) for trial in trials]
+        cost = cost_on(dataset, settings, trials[0].held.rows)
+        weights = greedy_weights(cost, outputs, np.full(len(trials), PRIOR_PICKS))
+        if not progress.stopping and progress.seconds_left > 0:
+            planner.add(allot(trials, weights, n_further))
+    else:
+        planner.add(allot(trials, weights, n_further))
+        weights = np.array([len(trial.added) for trial in trials], float)
+    return blend(trials, weights)
+
+
+def complete(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that got through the same folds before time ran out or the user stopped the fit."""
+
+    def folds(trial: Trial) -> list[bytes]:
+        return [each.job.validation.tobytes() for each in trial.tried]
+
+    furthest = max(map(folds, trials), key=len)
+    if not furthest:
+        raise KeyboardInterrupt  # before any member began
+    return [trial for trial in trials if folds(trial) == furthest]
+
+
+def blend(trials: Sequence[Trial], weights: Array) -> Ensemble:
+    """Each trial's weight is spread over its members."""
+    shared: list[tuple[Trained, float]] = []
+    for trial, weight in zip(trials, weights, strict=True):
+        members = trial.tried + trial.added if weight else []
+        votes = [REFIT_VOTES if each.job.last_epoch else 1 for each in members]
+        shared += zip(members, weight * np.divide(votes, sum(votes)), strict=True)
+    if not shared:
+        raise KeyboardInterrupt  # before any member began
+    shared.sort(key=lambda pair: pair[0].job.index)
+    trained, member_weights = [each for each, _ in shared], np.array([share for _, share in shared])
+    held = pooled(
+        [OutOfFold(each.job.validation, each.outputs) for each in trained], member_weights
+    )
+    history = History.of(record for each in trained for record in each.history)
+    return Ensemble(
+        tuple(each.member for each in trained), member_weights / member_weights.sum(), held, history
+    )

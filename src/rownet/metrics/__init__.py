@@ -1,0 +1,1 @@
+"""Every metric, and the bootstrap that gives each an interval."""

@@ -1,0 +1,118 @@
+"""The settings of a run once its preset has filled them in."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from rownet.atomic import PathLike
+from rownet.features.planning import Scaling
+from rownet.network.forward import Architecture
+from rownet.objectives.losses import CrossEntropy, Loss
+from rownet.plain_data import to_json
+from rownet.settings.schedules import Schedule
+
+LossFunction = Callable[[Any, Any], Any]
+
+PER_LAYER = ("activation", "dropout", "batch_norm")
+RUNNING = ("callbacks", "checkpoint", "n_jobs", "verbose", "time_limit")
+"""Settings that say how a run is watched and housed, not what it computes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`options.py` says what each one means."""
+
+    preset: str
+    hidden: tuple[int, ...]
+    activation: tuple[str, ...]
+    dropout: tuple[float, ...]
+    batch_norm: tuple[bool, ...]
+    n_members: int
+    columns: Mapping[Any, str]
+    scaling: Scaling
+    scale_target: bool
+    class_weight: str | Mapping[Any, float]
+    threshold: float | str
+    positive: Any
+    loss: Loss | LossFunction
+    optimizer: Any
+    learning_rate: float
+    momentum: float
+    weight_decay: float
+    l1: float
+    schedule: Schedule
+    batch_size: int | Literal["full"]
+    shuffle: bool
+    max_epochs: int
+    patience: int
+    monitor: Any
+    metrics: tuple[Any, ...]
+    restore_best: bool
+    validation_fraction: float
+    time_limit: float
+    callbacks: tuple[Callable[[Any], bool | None], ...]
+    checkpoint: PathLike | None
+    warm_start: bool
+    device: str
+    n_jobs: int
+    random_state: int
+    verbose: int
+
+    # Only presets set these.
+    frequency: float | None = None
+    """The highest starting frequency of the number embeddings. None: no embeddings."""
+    overrun: float = math.inf
+    """A run that is worse than `tolerance` allows stops after this multiple of its best epoch."""
+    tolerance: float = 0.0
+    """By what share a member's validation loss may exceed its best before an ensemble suffers."""
+    temperature_scaled_loss: bool = False
+    """Whether the validation loss is taken at the best of a few temperatures."""
+    smoothing: float = 0.0
+    """How far yes-or-no targets are moved inwards, as a multiple of the rarer answer's share."""
+    variants: tuple[Mapping[str, Any], ...] = ({},)
+    """Changes to these settings, each of which some members take."""
+    trial_folds: int = 0
+    """On how many folds each variant is tried."""
+    linear_member: bool = False
+    """Whether a member without hidden layers joins the `n_members` others."""
+    given: frozenset[str] = frozenset()
+    """The settings that the user chose, which nothing varies."""
+
+    def varied(self, changes: Mapping[str, Any]) -> "Settings":
+        free = {name: value for name, value in changes.items() if name not in self.given}
+        settings = replace(self, **free)
+        for name in PER_LAYER:  # one value for each layer, even if the layers have changed
+            values = getattr(settings, name)
+            free[name] = (values + values[-1:] * len(settings.hidden))[: len(settings.hidden)]
+        return replace(self, **free)
+
+    @property
+    def textbook(self) -> bool:
+        """Whether everything follows PyTorch's conventions, rather than the default recipe's."""
+        return self.frequency is None
+
+    @property
+    def calibrated(self) -> bool:
+        return not self.textbook and isinstance(self.loss, CrossEntropy)
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.hidden, self.activation, self.batch_norm, self.dropout)
+
+    @property
+    def has_dropout(self) -> tuple[bool, ...]:
+        """For each layer, whether its program draws a mask. Variants share one that does."""
+        varies = "dropout" not in self.given and any("dropout" in each for each in self.variants)
+        return tuple(varies or share > 0 for share in self.dropout)
+
+    @property
+    def program_key(self) -> tuple[Any, ...]:
+        """Members that agree in this differ only in values that a program takes at run time."""
+        shape = self.hidden, self.activation, self.batch_norm, self.batch_size
+        return *shape, self.has_dropout, bool(self.l1), self.optimizer
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, without the checkpoint's path."""
+        names = (each.name for each in fields(self) if each.name not in ("checkpoint", "given"))
+        return {name: to_json(getattr(self, name)) for name in names}

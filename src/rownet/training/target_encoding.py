@@ -1,0 +1,97 @@
+"""Target encoding: each level's mean target, from one member's training rows alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import ridge_regression
+
+from rownet.data.encoded import EncodedData, standardised
+from rownet.tables.table import Array, sample_rows
+from rownet.training.learner import Job
+
+N_PARTS = 5
+PRIOR_ROWS = 10.0
+"""Each level's mean is pulled towards the overall mean as if by this many more rows."""
+MAX_DIRECTIONS = 4
+"""With more outputs than this, only the first target or the commonest class is encoded."""
+
+CELLS_FOR_A_LINE = 500_000
+MIN_ROWS_FOR_A_LINE = 1000
+
+
+class TargetEncoding(NamedTuple):
+    table: Array
+    """[keys, directions]: from all training rows. This one goes into the model."""
+    held_out: Array
+    """[parts * keys, directions]: for each part of the training rows, from the other parts."""
+    part_start: Array
+    """[rows]: where a training row's part begins in `held_out`."""
+
+    def for_training(self, rows: Array, keys: Array) -> Array:
+        """Means that the rows' own targets had no share in: [..., columns * directions]."""
+        found = self.held_out.take(keys + self.part_start[rows][..., None], axis=0)
+        return np.asarray(found.reshape(*rows.shape, -1))
+
+
+def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEncoding:
+    rows, n_keys = job.train, dataset.encoder.n_keys
+    weights = dataset.weights[rows]
+    few_outputs = dataset.targets.n_outputs <= MAX_DIRECTIONS
+    directions = dataset.standardised_targets(
+        rows, most=dataset.targets.n_outputs if few_outputs else 1
+    )
+    if job.index % 2 == 0:  # each kind suits other tables, and the two err differently
+        directions = _ridge_residuals(dataset, rows, directions)
+    part_of_row, sources = _parts(dataset, rows, seed)
+    n_parts = len(sources)
+    sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
+    summed = (weights.astype(np.float64), *(weights * directions.T))
+    for keys in dataset.inputs.keys.T:
+        cells = part_of_row * n_keys + keys[rows]
+        for total, values in zip(sums, summed, strict=True):
+            np.add.at(total, cells, values)
+    sums = sums.reshape(-1, n_parts, n_keys)
+    sums[:, :, 0] = 0  # the unknown key says nothing
+    totals = np.concatenate([sources, np.ones((1, n_parts))]) @ sums
+    means = np.moveaxis(totals[1:] / (totals[0] + PRIOR_ROWS), 0, -1)
+    means *= _gains(dataset, means[-1], totals[0, -1])
+    part_start = np.zeros(len(dataset.encoded_targets), np.int32)
+    part_start[rows] = part_of_row * n_keys
+    means = means.astype(np.float32, order="C")
+    return TargetEncoding(means[-1].copy(), means[:-1].reshape(n_parts * n_keys, -1), part_start)
+
+
+def _ridge_residuals(dataset: EncodedData, rows: Array, targets: Array) -> Array:
+    """What a linear model leaves over: a strong trend would drown each level's own effect."""
+    numbers, direct = dataset.inputs.numbers, dataset.inputs.direct
+    width = numbers.shape[1] + direct.shape[1]
+    if not width:
+        return targets
+    sample = sample_rows(len(rows), max(MIN_ROWS_FOR_A_LINE, CELLS_FOR_A_LINE // width))
+    columns = np.hstack([numbers[rows[sample]], direct[rows[sample]]], dtype=np.float64)
+    slopes = ridge_regression(columns - columns.mean(axis=0), targets[sample], alpha=width)
+    slopes = slopes.reshape(-1, width).T.astype(np.float32)
+    with np.errstate(invalid="ignore"):  # as in Network.outputs
+        line = numbers @ slopes[: numbers.shape[1]] + direct @ slopes[numbers.shape[1] :]
+    return standardised(targets - line[rows], dataset.weights[rows])
+
+
+def _parts(dataset: EncodedData, rows: Array, seed: int) -> tuple[Array, Array]:
+    """Each row's part, and [parts, parts]: 1 where the first part may use the second's targets."""
+    splitter = dataset.splitter.take(rows)
+    if splitter.times is not None:
+        edges = np.quantile(splitter.times, np.arange(1, 2 * N_PARTS) / (2 * N_PARTS))
+        return np.searchsorted(edges, splitter.times), np.tri(2 * N_PARTS, k=-1)
+    units = np.arange(len(rows)) if splitter.groups is None else splitter.groups
+    part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % N_PARTS
+    return part_of_unit[units], 1 - np.eye(N_PARTS)
+
+
+def _gains(dataset: EncodedData, means: Array, counts: Array) -> Array:
+    """Bring each column's means to a like spread, without blowing up those that are noise."""
+    plan, gains = dataset.encoder.plan, np.ones_like(means)
+    for offset, count in zip(plan["key_offset"], plan["key_count"], strict=True):
+        keys = slice(1 + offset, 1 + offset + count)
+        spread = np.sqrt(counts[keys] @ means[keys] ** 2 / max(counts[keys].sum(), 1e-12))
+        gains[keys] = 0.7 / (spread + 0.05)
+    return gains
