@@ -18,6 +18,7 @@ from rownet.evaluation.crossval import cross_validate
 from rownet.evaluation.holdout import evaluate, fit_and_score
 
 QUICK = {"preset": "plain", "hidden": (32,), "max_epochs": 40, "learning_rate": 0.02}
+QUICK["batch_size"] = 32
 
 
 def table(n_rows=400):
@@ -109,7 +110,7 @@ def test_folds_of_one_class_are_scored_together():
 
 
 def test_one_deadline_and_one_checkpoint_are_shared_out(monkeypatch, tmp_path):
-    clock, given, fit = [0.0], [], NetRegressor.fit
+    clock, given, fit = [0.0], [], NetRegressor.fit_examples
 
     def fit_until_the_limit(self, *arguments, **options):
         given.append((self.time_limit, self.checkpoint))
@@ -117,7 +118,7 @@ def test_one_deadline_and_one_checkpoint_are_shared_out(monkeypatch, tmp_path):
         return fit(self, *arguments, **options)
 
     monkeypatch.setattr(plan, "time", types.SimpleNamespace(time=lambda: clock[0]))
-    monkeypatch.setattr(NetRegressor, "fit", fit_until_the_limit)
+    monkeypatch.setattr(NetRegressor, "fit_examples", fit_until_the_limit)
     estimator = NetRegressor(**QUICK, time_limit=1000, checkpoint=tmp_path / "run")
     for job, n_fits in ((fit_and_score, 2), (cross_validate, 5)):
         given.clear()
@@ -129,14 +130,14 @@ def test_one_deadline_and_one_checkpoint_are_shared_out(monkeypatch, tmp_path):
 
 
 def test_a_fit_that_overruns_is_kept_rather_than_refitted_in_no_time(monkeypatch):
-    clock, fit = [0.0], NetRegressor.fit
+    clock, fit = [0.0], NetRegressor.fit_examples
 
     def overrun(self, *arguments, **options):
         clock[0] += 900
         return fit(self, *arguments, **options)
 
     monkeypatch.setattr(plan, "time", types.SimpleNamespace(time=lambda: clock[0]))
-    monkeypatch.setattr(NetRegressor, "fit", overrun)
+    monkeypatch.setattr(NetRegressor, "fit_examples", overrun)
     (X, y), estimator = linear(), NetRegressor(**QUICK, time_limit=1000)
     result = fit_and_score(estimator, X, y, baselines="constant")
     assert (result.refitted, result.notes[0].kind) == (False, "time")

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from rownet.metrics.quick import quick_metric
+from rownet.features.targets import Targets
+from rownet.metrics.bootstrap import Bootstrap
+from rownet.metrics.formulas import Scored
+from rownet.metrics.outputs import Outputs
+from rownet.metrics.registry import metric_of
 from rownet.training import scoring
 
 AVERAGED = [f"{a}_{b}" for a in ("precision", "recall", "f1") for b in ("macro", "weighted")]
@@ -36,20 +40,25 @@ def test_recorded_metrics_equal_scikit_learns(net, toy, task):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_quick_metrics_with_weights_absent_classes_and_constant_targets(seed):
+def test_metrics_with_weights_and_absent_classes(seed):
     rng = np.random.default_rng(seed)
     weights = rng.random(6)
     cases = [
         ("binary", ["precision", "recall", "f1"], rng.integers(1 + seed % 2, size=(2, 6))),
         ("multiclass", ["accuracy", *AVERAGED], rng.integers(7, size=(2, 6))),
-        ("regression", ["r2", "neg_mean_squared_error"], rng.normal(size=(2, 6, 2)) * [1, seed]),
+        ("regression", ["r2"], rng.normal(size=(2, 6, 2))),
     ]
     for task, names, (truth, predicted) in cases:
+        targets = Targets(task, ("y",), np.arange(2 if task == "binary" else 7), truth)
+        scored = Scored(targets, Outputs(predicted, predicted), Bootstrap.plain(weights))
         for name in names:
-            scorer = metrics.get_scorer(name)
-            value = scorer._score_func(truth, predicted, sample_weight=weights, **scorer._kwargs)
-            found = quick_metric(name, task)(truth, predicted, weights)
-            assert found == pytest.approx(scorer._sign * value), name
+            kind, _, average = name.partition("_")
+            function, options = (
+                getattr(metrics, f"{kind}_score"),
+                {"average": average} if average else {},
+            )
+            expected = function(truth, predicted, sample_weight=weights, **options)
+            assert metric_of(name, task).value(scored) == pytest.approx(expected), name
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])

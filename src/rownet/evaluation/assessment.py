@@ -21,8 +21,8 @@ from rownet.features.roles import ColumnRole
 from rownet.inspection.association import find_leaks
 from rownet.inspection.notes import about_leaks
 from rownet.inspection.results import Provenance
-from rownet.metrics.measures import HEADLINES
 from rownet.metrics.outputs import Outputs
+from rownet.metrics.registry import HEADLINES
 
 
 def assess(

@@ -9,14 +9,16 @@ from rownet.evaluation.baselines import BASELINE_LABELS, BaselineRun
 from rownet.evaluation.results import Baseline, Coefficients, Comparison, Standing
 from rownet.evaluation.scoring import Scorer, Scores
 from rownet.metrics.bootstrap import Interval
-from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, RANKING, figure
+from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, figure
 
 MAX_OUTPUTS_RANKED = 20
 
 
 def score_runs(runs: Sequence[BaselineRun], scorer: Scorer, metric: str) -> Scores:
     """One baseline's runs, one for each fold. Very many classes are slow to rank, so are not."""
-    ranking = metric in RANKING or scorer.targets.n_outputs <= MAX_OUTPUTS_RANKED
+    ranking = (
+        metric in ("roc_auc", "average_precision") or scorer.targets.n_outputs <= MAX_OUTPUTS_RANKED
+    )
     return scorer.score([run.outputs for run in runs], ranking)
 
 

@@ -15,8 +15,9 @@ from rownet.evaluation.plan import OnStage, Plan, ignore_stage
 from rownet.evaluation.scoring import point_scores
 from rownet.inspection.correlation import CorrelationFilter
 from rownet.metrics.bootstrap import Bootstrap
-from rownet.metrics.measures import measure
+from rownet.metrics.formulas import Scored
 from rownet.metrics.outputs import Outputs, predict_outputs
+from rownet.metrics.registry import figures_of, metrics_for
 from rownet.model import Model
 from rownet.tables.table import Array
 from rownet.threads import one_thread
@@ -101,7 +102,11 @@ def _scores_on(model: Model, data: Examples) -> dict[str, float]:
         predict_outputs(model, data.table, data.targets),
         Bootstrap.plain(data.weights_or_ones()),
     )
-    return point_scores(measure(data.targets, outputs, bootstrap, model.positive).overall)
+    return point_scores(
+        figures_of(
+            metrics_for(model.task), Scored(data.targets, outputs, bootstrap, model.positive)
+        )
+    )
 
 
 def _with_class_weights(train: Examples, class_weight: Any) -> Examples:

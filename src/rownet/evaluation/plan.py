@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from rownet.errors import RownetError, did_you_mean
 from rownet.features.targets import Targets
-from rownet.metrics.measures import metric_names
+from rownet.metrics.registry import metric_of
 from rownet.settings.checks import checked
 from rownet.settings.recipe import SEARCH_SECONDS
 
@@ -52,10 +52,7 @@ def compared_metric(metric: str | None, targets: Targets, class_weight: Any) -> 
     if metric is None:
         skewed = class_weight not in (None, "none")  # on purpose, which log loss would punish
         return "roc_auc" if targets.task == "binary" or skewed else "log_loss"
-    if metric not in (known := metric_names(targets.task)):
-        hint = did_you_mean(metric, known)
-        raise RownetError(f"{metric!r} is not a metric of a {targets.task} task. {hint}")
-    return metric
+    return metric_of(metric, targets.task).name
 
 
 def targets_to_fit(estimator: Any, y: Any) -> Targets:

@@ -10,7 +10,7 @@ from rownet.features.roles import ColumnRole
 from rownet.features.targets import Task
 from rownet.inspection.results import Explanation, Leak, Note, Provenance
 from rownet.metrics.bootstrap import Interval
-from rownet.metrics.measures import HEADLINES
+from rownet.metrics.registry import HEADLINES
 from rownet.model import Model
 from rownet.plain_data import Result
 

@@ -12,8 +12,9 @@ from rownet.evaluation.predictions import output_names
 from rownet.evaluation.results import Breakdown
 from rownet.features.targets import Targets
 from rownet.metrics.bootstrap import Bootstrap, Interval
-from rownet.metrics.measures import Figures, mean_where_defined, measure
+from rownet.metrics.formulas import Scored, mean_where_defined
 from rownet.metrics.outputs import Outputs
+from rownet.metrics.registry import METRICS, Figures, figures_of, metrics_for
 from rownet.tables.table import Array
 
 MIN_ROWS_IN_FOLD = 5
@@ -80,11 +81,18 @@ class Scorer:
             return {}
         targets, bootstrap = self.targets.take(rows), Bootstrap.plain(self.bootstrap.weights[rows])
         part = Outputs.join(outputs).take(chosen)
-        return point_scores(measure(targets, part, bootstrap, self.positive).overall)
+        return point_scores(
+            figures_of(metrics_for(targets.task), Scored(targets, part, bootstrap, self.positive))
+        )
 
     def breakdown(self, outputs: Outputs) -> dict[str, Breakdown]:
         """By class, label or target, given one output for each scored row."""
-        each = measure(self.targets, outputs, self.bootstrap, self.positive).each
+        rows = Scored(self.targets, outputs, self.bootstrap, self.positive)
+        wanted = [
+            *(METRICS[n] for n in ("precision", "recall", "f1") if len(self.targets.classes)),
+            *metrics_for(self.targets.task),
+        ]
+        each = {m.name: parts for m in wanted if (parts := m.parts(rows)) is not None}
         names, truth = output_names(self.targets), self.targets.values
         if self.targets.task == "regression":
             sizes = np.full(len(names), len(truth))
@@ -99,7 +107,9 @@ class Scorer:
 
     def _figures(self, rows: Array, outputs: Outputs, ranking: bool) -> Figures:
         targets, bootstrap = self.targets.take(rows), self.bootstrap.take(rows)
-        return measure(targets, outputs, bootstrap, self.positive, ranking).overall
+        return figures_of(
+            metrics_for(targets.task), Scored(targets, outputs, bootstrap, self.positive)
+        )
 
     def _intervals(self, figures: Figures) -> dict[str, Interval]:
         found = {name: self.bootstrap.interval(figures[name]) for name in point_scores(figures)}

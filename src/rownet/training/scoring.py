@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from rownet.data.encoded import EncodedData
-from rownet.errors import RownetError
 from rownet.features.inputs import Inputs
-from rownet.metrics.scorers import Metric, metric_of
+from rownet.metrics.formulas import Scored
+from rownet.metrics.registry import Metric, metric_of, spelled_as
 from rownet.model import Member
 from rownet.tables.table import Array
 from rownet.training.learner import Job, Learner
@@ -25,9 +25,13 @@ class EpochScorer:
     def __init__(self, dataset: EncodedData, job: Job, learner: Learner) -> None:
         self.dataset, self.job, self.learner = dataset, job, learner
         settings, head = job.settings, dataset.head
-        self.monitor = None if settings.monitor == "loss" else metric_of(settings.monitor, head)
-        chosen = [metric_of(each, head) for each in settings.metrics if each != "loss"]
-        self.metrics = {each.name: each for each in [*chosen, self.monitor] if each}
+        self.metrics: dict[str, tuple[Metric, int]] = {}
+        """By the history's name for each: the metric, and -1 if that name negates it."""
+        for choice in (each for each in (*settings.metrics, settings.monitor) if each != "loss"):
+            metric = metric_of(choice, head.task, settings.loss)
+            name, negation = spelled_as(choice, metric)
+            self.metrics[name] = metric, negation
+        self.monitor = None if settings.monitor == "loss" else name
         self.rows: dict[str, Array] = {}
         if self.metrics:  # the training loss is already known from the steps
             self.rows["train"] = self._sample(job.train, MAX_TRAINING_ROWS_SCORED)
@@ -61,15 +65,18 @@ class EpochScorer:
                 scores["val_loss"] = self._validation_loss(outputs["val"])
         if not all(np.isfinite(each).all() for each in outputs.values()):
             return {"val_loss": math.nan}, math.nan
-        for name, metric in self.metrics.items():
-            for part, rows in self.rows.items():
-                scores[f"{part}_{name}"] = self._measure(metric, outputs[part], rows)
+        if self.metrics:
+            scored = {part: self._scored(outputs[part], rows) for part, rows in self.rows.items()}
+        for name, (metric, negation) in self.metrics.items():
+            for part in self.rows:
+                scores[f"{part}_{name}"] = negation * metric.value(scored[part])
         part = "val" if "val" in outputs else "train"
         if self.monitor is None:
             return scores, scores[f"{part}_loss"]
-        value = scores[f"{part}_{self.monitor.name}"]
+        metric, negation = self.metrics[self.monitor]
+        value = negation * scores[f"{part}_{self.monitor}"]
         # On rows where the metric is undefined, such as one class for AUC, the loss must judge.
-        return scores, scores[f"{part}_loss"] if math.isnan(value) else -self.monitor.sign * value
+        return scores, scores[f"{part}_loss"] if math.isnan(value) else -metric.sign * value
 
     def _validation_loss(self, outputs: Array) -> float:
         """Where calibration will mend overconfidence, it must not count against an epoch."""
@@ -86,17 +93,12 @@ class EpochScorer:
         losses = (self.learner.row_losses(outputs * factor, encoded_targets) for factor in factors)
         return min(weighted_mean(each, weights) for each in losses)
 
-    def _measure(self, metric: Metric, outputs: Array, rows: Array) -> float:
-        dataset = self.dataset
-        picks_largest = metric.quick and dataset.head.task == "multiclass"  # so needs no softmax
-        responses = outputs if picks_largest else dataset.head.respond(np, outputs)
-        targets, weights = dataset.targets.take(rows), dataset.sample_weights[rows]
-        try:
-            return metric.measure(dataset.head, responses, targets, weights)
-        except (ValueError, AttributeError) as error:
-            raise RownetError(
-                f"The metric {metric.name!r} does not suit this {dataset.head.task} task: {error}"
-            ) from error
+    def _scored(self, outputs: Array, rows: Array) -> Scored:
+        dataset, head = self.dataset, self.dataset.head
+        only_decisions = all(metric.of_decisions for metric, _ in self.metrics.values())
+        picks_largest = only_decisions and head.task == "multiclass"  # so needs no softmax
+        responses = outputs if picks_largest else head.respond(np, outputs)
+        return Scored.of(head, responses, dataset.targets.take(rows), dataset.sample_weights[rows])
 
     def validation_outputs(self, member: Member) -> Array:
         rows = self.job.validation

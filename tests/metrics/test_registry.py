@@ -1,5 +1,7 @@
 """The metrics and their bootstrap, against scikit-learn and against theory."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -7,8 +9,13 @@ from sklearn import metrics
 from rownet.data.splits import Splitter
 from rownet.features.targets import Targets
 from rownet.metrics.bootstrap import Bootstrap
-from rownet.metrics.measures import figure, measure, metric_names
+from rownet.metrics.formulas import Scored
 from rownet.metrics.outputs import Outputs
+from rownet.metrics.registry import figure, figures_of, implied_kind, metric_of, metrics_for
+
+
+def measure(targets, outputs, bootstrap, positive=1):
+    return figures_of(metrics_for(targets.task), Scored(targets, outputs, bootstrap, positive))
 
 
 def noisy_problem(task, n_rows, seed=0):
@@ -62,8 +69,8 @@ def test_every_metric_and_its_resamples_agree_with_scikit_learn(task, n_rows):
     targets, outputs = noisy_problem(task, n_rows)
     weights = np.random.default_rng(1).uniform(0.5, 2, n_rows)
     bootstrap = Bootstrap.of(weights, Splitter.of(targets))
-    ours = measure(targets, outputs, bootstrap).overall
-    assert set(ours) == set(metric_names(task))
+    ours = measure(targets, outputs, bootstrap)
+    assert set(ours) == set(by_scikit_learn(targets, outputs, None))
     for entry in (0, 1, 2):
         resampled = weights * bootstrap.draws[entry, bootstrap.blocks]
         for name, expected in by_scikit_learn(targets, outputs, resampled).items():
@@ -71,9 +78,53 @@ def test_every_metric_and_its_resamples_agree_with_scikit_learn(task, n_rows):
             assert ours[name][entry] == pytest.approx(expected, abs=5e-3 if coarse else 1e-8), name
 
 
+@pytest.mark.parametrize(
+    ("name", "loss", "function", "constant"),
+    [
+        ("pinball_loss", {"name": "quantile", "level": 0.8}, "mean_pinball_loss", {"alpha": 0.8}),
+        ("poisson_deviance", {}, "mean_poisson_deviance", {}),
+        ("gamma_deviance", {}, "mean_gamma_deviance", {}),
+        (
+            "tweedie_deviance",
+            {"name": "tweedie", "power": 1.3},
+            "mean_tweedie_deviance",
+            {"power": 1.3},
+        ),
+    ],
+)
+def test_each_loss_has_its_metric_with_the_losss_constant(name, loss, function, constant):
+    truth, predicted, weights = np.random.default_rng(0).gamma(2, size=(3, 50))
+    truth[:20] *= "gamma" in name
+    targets = Targets.of(truth, classify=False)
+    outputs = Outputs.likeliest(predicted[:, None], targets)
+    metric = metric_of(name, "regression", SimpleNamespace(**loss))
+    expected = getattr(metrics, function)(truth, predicted, sample_weight=weights, **constant)
+    assert metric.value(Scored(targets, outputs, Bootstrap.plain(weights))) == pytest.approx(
+        expected
+    )
+
+
+def test_a_function_or_a_scorer_is_resampled_like_the_metric_that_it_equals():
+    targets, outputs = noisy_problem("regression", 60)
+    scored = Scored(targets, outputs, Bootstrap.of(np.ones(60), Splitter.of(targets)))
+    own = metric_of("mae", "regression").figures(scored)
+    for choice in (metrics.mean_absolute_error, metrics.get_scorer("neg_mean_absolute_error")):
+        metric = metric_of(choice, "regression")
+        assert (metric.name, metric.sign) == ("mean_absolute_error", -1)
+        np.testing.assert_allclose(metric.figures(scored)[:200], own[:200])
+
+
+def test_each_of_scikit_learns_names_implies_its_task():
+    kinds = {name: implied_kind(name) for name in metrics.get_scorer_names()}
+    for_numbers = {name for name, kind in kinds.items() if kind == "regression"}
+    assert None not in kinds.values()
+    assert {"r2", "explained_variance", "d2_absolute_error_score", "neg_max_error"} < for_numbers
+    assert not for_numbers & {"neg_log_loss", "neg_brier_score", "matthews_corrcoef", "f1_micro"}
+
+
 def test_the_first_class_can_be_the_positive_one():
     targets, outputs = noisy_problem("binary", 200)
-    ours = measure(targets, outputs, Bootstrap.plain(np.ones(200)), positive=0).overall
+    ours = measure(targets, outputs, Bootstrap.plain(np.ones(200)), positive=0)
     expected = by_scikit_learn(targets, outputs, None, positive=0)
     assert {name: each[0] for name, each in ours.items()} == pytest.approx(expected)
 
@@ -81,7 +132,7 @@ def test_the_first_class_can_be_the_positive_one():
 def test_errors_near_the_largest_float_stay_finite():
     targets = Targets.of(np.array([1.0, 2, 3, 4]) * 1e300, classify=False)
     outputs = Outputs.likeliest(targets.values + 1e300, targets)
-    ours = measure(targets, outputs, Bootstrap.plain(np.ones(4))).overall
+    ours = measure(targets, outputs, Bootstrap.plain(np.ones(4)))
     assert [ours[name][0] for name in ("rmse", "mae", "r2")] == pytest.approx([1e300, 1e300, 0.2])
 
 

@@ -1,0 +1,67 @@
+"""A sketch of the training rows that shows when many come back, but cannot confirm any one.
+
+It is a Bloom filter with one hash, made so small that about one new row in five matches too. The
+targets play no part, so guesses at a row's target cannot be tested against it.
+"""
+
+import base64
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rownet.data.identity import input_hashes
+from rownet.features.schema import Schema
+from rownet.tables.table import Array, Table
+
+Sketch = Mapping[str, Any]
+
+BITS_PER_ROW = 4
+MAX_ROWS = 500_000
+"""A larger table is sketched in part, which keeps the sketch under 350 kB of text."""
+MAX_SKETCHES = 4
+CLEAR_EXCESS = math.log(2000)
+"""The log likelihood ratio above which matches are not put down to chance."""
+
+
+def sketches_of(schema: Schema, table: Table, earlier: Sequence[Sketch] = ()) -> list[Sketch]:
+    """For `Model.about["trained_on"]`. `earlier` are those of the model that a fit went on from."""
+    hashes = input_hashes(schema, table.take(slice(None, None, -(-len(table) // MAX_ROWS))))
+    distinct, counts = np.unique(hashes, return_counts=True)
+    bits = np.zeros(8 * math.ceil(BITS_PER_ROW * len(distinct) / 8), bool)
+    bits[distinct % np.uint64(len(bits))] = True
+    # A new row equals some training row about as often as a training row equals another.
+    repeats = 1 - np.count_nonzero(counts == 1) / len(hashes)
+    sketch = {
+        "bits": base64.b64encode(np.packbits(bits).tobytes()).decode(),
+        "chance": round(float(repeats + (1 - repeats) * bits.mean()), 4),
+    }
+    return [*(each for each in earlier if each != sketch), sketch][-MAX_SKETCHES:]
+
+
+def maybe_trained_on(sketches: Sequence[Sketch], schema: Schema, table: Table) -> Array:
+    """The rows that match a sketch which more rows match than chance explains."""
+    suspect = np.zeros(len(table), bool)
+    if not sketches:
+        return suspect
+    hashes = input_hashes(schema, table)
+    # Equal rows match or miss together, so they count as one piece of evidence.
+    distinct = np.unique(hashes)
+    for sketch in sketches:
+        bits = np.unpackbits(np.frombuffer(base64.b64decode(sketch["bits"]), np.uint8)) > 0
+        size = np.uint64(len(bits))
+        if (
+            _excess(float(bits[distinct % size].mean()), sketch["chance"]) * len(distinct)
+            > CLEAR_EXCESS
+        ):
+            suspect |= bits[hashes % size]
+    return suspect
+
+
+def _excess(found: float, chance: float) -> float:
+    """The log likelihood ratio for each row, of a fraction that lies above its chance."""
+    if found <= chance:
+        return 0.0
+    misses = (1 - found) * math.log((1 - found) / (1 - chance)) if found < 1 else 0.0
+    return found * math.log(found / chance) + misses
