@@ -1,6 +1,7 @@
 """One compiled program serves every member, fold and later fit of a shape."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -15,8 +16,9 @@ COMPILING = "/jax/core/compile/backend_compile_duration"
 
 
 @pytest.fixture
-def compilations():
+def compilations(monkeypatch):
     """Everything that JAX compiles, by its own report."""
+    monkeypatch.setenv("ROWNET_CACHE", "off")
     events = []
 
     def listen(event, seconds, **details):
@@ -59,11 +61,40 @@ def test_other_rates_seeds_and_row_counts_compile_nothing(compilations, toy, pre
     assert not np.allclose(first.predict_proba(toy.X), second.predict_proba(toy.X))
 
 
+class Named(NamedTuple):
+    name: int
+    is_built_in: bool = False
+
+
+def test_an_option_that_xla_does_not_know_is_left_out(monkeypatch):
+    monkeypatch.setitem(programs.CPU_OPTIONS, "xla_cpu_withdrawn_option", True)
+    monkeypatch.setattr(programs, "run_steps", lambda config, x: x + 1)
+    arguments = [(np.zeros(1, np.float32),)]
+    assert programs.program(Named(-1), arguments, jax.devices("cpu")[0])(arguments)[0] == 1
+
+
+def test_a_plugin_that_fails_to_start_is_named_with_the_way_round(monkeypatch, built_in, toy):
+    def failing(*_):
+        raise RuntimeError("Unable to initialize backend 'tpu'.")
+
+    monkeypatch.setattr(jax, "devices", failing)
+    with pytest.raises(RownetError, match=r"'tpu'.*JAX_PLATFORMS=cpu"):
+        built_in.classifier().fit(toy.X, toy.binary)
+
+
+def test_a_loss_that_compares_rows_is_refused(built_in, toy):
+    def pairwise(outputs, targets):
+        return (((outputs - outputs.T) - (targets - targets.T)) ** 2).mean()
+
+    with pytest.raises(RownetError, match="each row a loss of its own"):
+        built_in.regressor(loss=pairwise).fit(toy.X, toy.regression)
+
+
 def test_the_oldest_program_is_dropped_when_the_cache_is_full(monkeypatch):
     traced = []
     monkeypatch.setattr(programs, "run_steps", lambda config, x: traced.append(config) or x)
     arguments, cpu = [(np.zeros(1, np.float32),)], jax.devices("cpu")[0]
-    names = [f"program {at}" for at in range(programs.MAX_PROGRAMS + 1)]
+    names = [Named(at) for at in range(programs.MAX_PROGRAMS + 1)]
     for name in [*names, names[-1], names[0]]:
         programs.program(name, arguments, cpu)
     assert traced == [*names, names[0]]

@@ -46,7 +46,7 @@ def forward(
     mode: Predicting = PREDICTING,
 ) -> Tensor:
     """Logits, or scaled targets: [..., rows, outputs]."""
-    h = _first_layer_inputs(xp, parameters, inputs, mode)
+    h = first_layer_inputs(xp, parameters, inputs, mode)
     for layer, activation in enumerate(architecture.activation):
         h = _linear(xp, parameters, f"layer{layer}", h)
         if architecture.batch_norm[layer]:
@@ -65,7 +65,7 @@ def _linear(xp: Namespace, parameters: Parameters, name: str, h: Tensor) -> Tens
     return xp.matmul(h, parameters[f"{name}.weight"]) + _row(parameters[f"{name}.bias"])
 
 
-def _first_layer_inputs(
+def first_layer_inputs(
     xp: Namespace, parameters: Parameters, inputs: Inputs, mode: Predicting
 ) -> Tensor:
     """Side by side: waves of each number, numbers, direct inputs, target means, levels."""

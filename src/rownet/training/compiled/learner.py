@@ -19,9 +19,11 @@ from rownet.tables.table import Array
 from rownet.training.compiled.devices import find_device, place
 from rownet.training.compiled.feed import Feed
 from rownet.training.compiled.optimizers import init_optimizer_state
+from rownet.training.compiled.packing import Packing
 from rownet.training.compiled.padding import Padding
 from rownet.training.compiled.programs import MAX_PROGRAMS, program
 from rownet.training.compiled.step import Hyperparameters, State, StepConfig, row_losses
+from rownet.training.compiled.user_loss import require_independent_rows
 from rownet.training.informed_init import inform
 from rownet.training.learner import Job, Stretch, Tensors
 from rownet.training.target_encoding import fit_target_encoding
@@ -33,6 +35,9 @@ class CompiledLearner:
     def __init__(self, dataset: EncodedData, job: Job) -> None:
         settings, inputs, rng = job.settings, dataset.inputs, job.rng(STARTING)
         self.architecture = architecture = settings.architecture
+        if not isinstance(settings.loss, Loss):
+            n_outputs = dataset.targets.n_outputs
+            require_independent_rows(settings.loss, n_outputs, dataset.encoded_targets)
         seed = int(rng.integers(2**32))
         means = fit_target_encoding(dataset, job, seed) if inputs.keys.shape[1] else None
         self.fixed = {"keys.means": means.table} if means else {}
@@ -51,15 +56,18 @@ class CompiledLearner:
             inform(tensors, dataset, job.train, means)
         has_levels = bool(dataset.encoder.schema.levels)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
+        start = self.padding.add(job.start.tensors if job.start else tensors)
+        trained = {name: each for name, each in start.items() if is_trained(name)}
         self.config = StepConfig(
             replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
             settings.loss,
             settings.optimizer,
             settings.textbook,
             l1=settings.l1 > 0,
+            # A user's optimiser may treat each tensor by its name or its shape.
+            packing=Packing.of(trained) if isinstance(settings.optimizer, str) else Packing(),
         )
         self.device = find_device(settings.device)
-        start = self.padding.add(job.start.tensors if job.start else tensors)
         penalties = settings.weight_decay, settings.l1
         constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks)
         hyperparameters = Hyperparameters._make(
@@ -85,7 +93,9 @@ class CompiledLearner:
         return np.asarray(self._own_loss(outputs, encoded_targets))
 
     def weights(self) -> Tensors:
-        return self.padding.remove((self.now.averages or self.now.parameters) | self.now.statistics)
+        packed = self.now.averages or self.now.parameters
+        named = self.config.packing.unpack({n: np.asarray(each) for n, each in packed.items()})
+        return self.padding.remove(named | self.now.statistics)
 
     def member(self, weights: Tensors) -> Network:
         return Network(self.architecture, {**weights, **self.fixed})
@@ -129,6 +139,7 @@ class CompiledBackend:
 
 def _init_state(config: StepConfig, tensors: Tensors) -> State:
     parameters = {name: each for name, each in tensors.items() if is_trained(name)}
+    parameters = config.packing.pack(np, parameters)
     statistics = {name: each for name, each in tensors.items() if not is_trained(name)}
     if isinstance(config.optimizer, str):
         # The named optimisers start from zeros, and JAX would compile a program for each shape.

@@ -4,14 +4,17 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from rownet.errors import RownetError
 from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
+from rownet.training.compiled.kernels import materialised
+from rownet.training.compiled.packing import is_decayed, is_hidden_weight
 
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 TEXTBOOK_ITERATIONS = 5
-RECIPE_ITERATIONS = 3
+RECIPE_ITERATIONS = 2
 """As accurate for the recipe's narrow layers, where iterating takes much of a step."""
 
 
@@ -42,9 +45,8 @@ def transformation(
         case "muon":
             orthogonal = _muon(n_inputs, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
             muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
-            # As one vector, the many small tensors compile to a few kernels.
             others = optax.chain(
-                optax.flatten(optax.scale_by_adam(*ADAM_BETAS_IN_MUON)),
+                optax.scale_by_adam(*ADAM_BETAS_IN_MUON),
                 penalty,
                 optax.scale(ADAM_RATE_IN_MUON),
             )
@@ -65,11 +67,11 @@ def init_optimizer_state(optimizer: Any, textbook: bool, parameters: dict[str, A
 
 
 def _in_hidden_layers(parameters: dict[str, Any]) -> dict[str, bool]:
-    return {name: name.startswith("layer") and name.endswith("weight") for name in parameters}
+    return {name: is_hidden_weight(name) for name in parameters}
 
 
 def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
-    return {name: not name.endswith(("bias", "gain", "frequency", "phase")) for name in parameters}
+    return {name: is_decayed(name) for name in parameters}
 
 
 def _muon(n_inputs: Any, n_iterations: int) -> optax.GradientTransformation:
@@ -84,13 +86,11 @@ def _muon(n_inputs: Any, n_iterations: int) -> optax.GradientTransformation:
 
 def _orthogonal(matrix: jax.Array, n_iterations: int) -> jax.Array:
     """Bring every singular value near 1, by Newton-Schulz iteration on the shorter side."""
-
-    def iterate(_: int, x: jax.Array) -> jax.Array:
-        a, b, c = NEWTON_SCHULZ
-        gram = x @ x.T
-        return a * x + (b * gram + c * (gram @ gram)) @ x
-
+    a, b, c = NEWTON_SCHULZ
     tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if tall else matrix) / (jnp.linalg.norm(matrix) + 1e-7)
-    x = jax.lax.fori_loop(0, n_iterations, iterate, x)
-    return jnp.asarray(x.T if tall else x)
+    x = materialised((matrix.T if tall else matrix) / (jnp.linalg.norm(matrix) + 1e-7))
+    diagonal = a * np.eye(len(x), dtype=np.float32)
+    for _ in range(n_iterations):
+        gram = x @ x.T
+        x = materialised(diagonal + b * gram + c * (gram @ gram)) @ x
+    return jnp.asarray(materialised(x).T if tall else x)

@@ -11,7 +11,10 @@ from rownet.features.inputs import Inputs, Tensor
 from rownet.network.forward import Architecture, Parameters, Predicting, forward
 from rownet.objectives.losses import Loss
 from rownet.settings.resolved import LossFunction
+from rownet.training.compiled import user_loss
+from rownet.training.compiled.kernels import XP
 from rownet.training.compiled.optimizers import transformation
+from rownet.training.compiled.packing import Packing
 
 NORM_MOMENTUM = 0.1
 LEVEL_DROPOUT = 0.3
@@ -29,6 +32,12 @@ class StepConfig(NamedTuple):
     optimizer: Any
     textbook: bool
     l1: bool
+    packing: Packing
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether no code of the user's is part of the program."""
+        return isinstance(self.optimizer, str) and type(self.loss).__module__.startswith("rownet.")
 
 
 class Hyperparameters(NamedTuple):
@@ -84,15 +93,7 @@ def run_steps(
 def row_losses(loss: Loss | LossFunction, outputs: Tensor, encoded_targets: Tensor) -> Tensor:
     if isinstance(loss, Loss):
         return loss.rows(jnp, outputs, encoded_targets)
-    targets = (
-        encoded_targets
-        if encoded_targets.ndim == 2
-        else jax.nn.one_hot(encoded_targets, outputs.shape[1], dtype="float32")
-    )
-    # Row by row, so that a function may return a mean and rows can still be weighted.
-    return jax.vmap(lambda output, target: jnp.mean(loss(output[None], target[None])))(
-        outputs, targets
-    )
+    return user_loss.row_losses(loss, outputs, encoded_targets)
 
 
 def _step(
@@ -108,14 +109,16 @@ def _step(
     def mean_loss(parameters: Parameters) -> tuple[Tensor, dict[str, Tensor]]:
         mode = _Training(config, hyperparameters, seed, present[:, None], n_rows)
         tensors = {**parameters, **state.statistics}
-        outputs = forward(jnp, config.architecture, tensors, batch.inputs, mode)
+        outputs = forward(XP, config.architecture, tensors, batch.inputs, mode)
         losses = row_losses(config.loss, outputs, batch.encoded_targets)
         return jnp.sum(losses * (batch.weights * present / n_rows)), mode.statistics
 
-    (loss, statistics), gradients = jax.value_and_grad(mean_loss, has_aux=True)(state.parameters)
+    named = config.packing.unpack(state.parameters)
+    (loss, statistics), gradients = jax.value_and_grad(mean_loss, has_aux=True)(named)
     if config.l1:
         for name in filter(lambda name: name.endswith("weight"), gradients):
-            gradients[name] += hyperparameters.l1 * jnp.sign(state.parameters[name])
+            gradients[name] += hyperparameters.l1 * jnp.sign(named[name])
+    gradients = config.packing.pack(jnp, gradients)
     constants = (
         batch.rates,
         hyperparameters.momentum,
@@ -125,8 +128,8 @@ def _step(
     optimizer = transformation(config.optimizer, config.textbook, *constants)
     updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
-    share = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
-    averages = {n: mean + share * (parameters[n] - mean) for n, mean in state.averages.items()}
+    weight = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
+    averages = {n: mean + weight * (parameters[n] - mean) for n, mean in state.averages.items()}
     return State(parameters, statistics, memory, averages), loss * n_rows
 
 
@@ -148,10 +151,9 @@ class _Training(Predicting):
     def drop_units(self, h: Tensor, layer: int) -> Tensor:
         if not self.config.architecture.dropout[layer]:
             return h
-        share = self.hyperparameters.dropout[layer]
-        return jnp.where(
-            self._uniform(h.shape, stream=layer + 1) >= share, h * (1 / (1 - share)), 0
-        )
+        rate = self.hyperparameters.dropout[layer]
+        kept = self._uniform(h.shape, stream=layer + 1) >= rate
+        return h * (kept * (1 / (1 - rate)))
 
     def moments(self, parameters: Parameters, h: Tensor, layer: int) -> tuple[Tensor, Tensor]:
         mean = jnp.sum(h * self.present, axis=0) / self.n_rows
