@@ -47,7 +47,7 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-class Delimited:
+class Delimited(layout.Source):
     """A text file, with its delimiter and header settled from its first lines."""
 
     def __init__(self, rewind: Callable[[], TextIO], options: ReadOptions) -> None:
@@ -56,6 +56,8 @@ class Delimited:
         self.delimiter = options.delimiter or _choose_delimiter(
             islice(_lines(rewind()), above, None)
         )
+        self.form, self.notes, self.is_typed = "CSV", [], False
+        self.points_are_usual = self.delimiter != ";"  # semicolons come with decimal commas
         sample = []
         records = _records(islice(_lines(rewind()), above, None), self.delimiter, above + 1)
         for record in islice(records, SAMPLE_ROWS):
@@ -95,7 +97,7 @@ class Delimited:
         marks = evidence.proven or ({POINT} if self.delimiter == "," else set())
         self._marks = {int(self._options.decimal == "comma")} if self._options.decimal else marks
 
-    def blocks(self, as_text: Set[str]) -> Iterator[Block]:
+    def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
         """The rows, with plain numbers already parsed except in the columns named."""
         return layout.without_totals(self._blocks(as_text), self._options)
 

@@ -2,8 +2,10 @@
 
 import math
 import re
+import unicodedata
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 import polars as pl
@@ -48,6 +50,47 @@ class Block(NamedTuple):
             if not blank.any():
                 return self
         return self.where(~blank)
+
+
+class Intent(NamedTuple):
+    """What a file is opened for."""
+
+    options: ReadOptions
+    known: frozenset[str] = frozenset()  # the `name_key` of each column that the caller named
+    every_row: bool = False
+    in_memory: bool = False
+
+
+class Source(ABC):
+    """A table in any format, which can be read more than once."""
+
+    form: str
+    """The format, in words for the user."""
+    names: list[str]
+    """Empty where only the rows tell."""
+    notes: list[str]
+    """What was left out or assumed. It is complete once all blocks have been read."""
+    unnamed: frozenset[str] = frozenset()
+    """The names that were made up, for columns with no header."""
+    repeated: frozenset[str] = frozenset()
+    """The names that the header gives to several columns. Blocks hold only one of those."""
+    is_typed: bool = True
+    """Whether the file tells numbers from text."""
+    proven_marks: Set[int] = frozenset()
+    """The decimal marks in the numbers that the source has parsed itself."""
+    points_are_usual: bool = True
+
+    @abstractmethod
+    def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
+        """One or more blocks, with no number parsed from text in the columns `as_text`.
+
+        The columns `unread` may be left out.
+        """
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one column name have in common."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Header(NamedTuple):

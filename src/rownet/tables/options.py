@@ -32,7 +32,13 @@ class ReadOptions:
     encoding: str | None = None
     """The encoding of a text file that is not in UTF-8, UTF-16 or Windows-1252."""
 
+    missing: tuple | None = None  # type: ignore[type-arg]
+    """Cells that stand for a missing value in any column, such as -200 or "not done"."""
+
     def __post_init__(self) -> None:
+        if self.missing is not None:
+            codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+            object.__setattr__(self, "missing", tuple(str(code).strip() for code in codes))
         for name, hint in get_type_hints(ReadOptions).items():
             kind, value = get_args(hint)[0], getattr(self, name)
             if get_origin(kind) is Literal and value not in (None, *get_args(kind)):

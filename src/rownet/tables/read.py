@@ -1,171 +1,314 @@
-"""The one entrance for files: CSV, TSV, Parquet, Excel and JSON Lines, whole or in chunks."""
+"""The one entrance for files, folders and standard input, whole or in chunks."""
 
-import re
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Set
+import warnings
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean, listed
-from rownet.tables.decoding import decoded, open_bytes, peek
-from rownet.tables.delimited import Delimited
-from rownet.tables.layout import Block, check_width
+from rownet.tables.copies import Copy
+from rownet.tables.formats import naming, open_source
+from rownet.tables.layout import Block, Intent, Source, check_width, name_key
 from rownet.tables.options import ReadOptions
-from rownet.tables.records import JsonLines, Parquet
 from rownet.tables.survey import Kind, Survey
+from rownet.tables.table import Array
 
-__all__ = ["ReadOptions", "read_chunks", "read_header", "read_table"]
+__all__ = ["ReadOptions", "Scan", "read_chunks", "read_header", "read_table", "scan_table"]
+
+MAX_HELD_BYTES = 1 << 28
+"""A scan parses a table of up to this size once, and a larger one on each pass."""
 
 _DETECT = ReadOptions()
-_JSON = re.compile(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]')  # arrays too, to be refused by name
 
 
-class Source(Protocol):
-    """A file of any format, which can be read more than once."""
+def read_table(source: PathLike, options: ReadOptions = _DETECT, **request: Any) -> pl.DataFrame:
+    """Read a table into numbers, dates, booleans and text.
 
-    @property
-    def unnamed(self) -> frozenset[str]:
-        """The columns whose header is blank."""
+    Whatever was left out or assumed, such as a row of totals, is reported as a warning.
 
-    def blocks(self, as_text: Set[str]) -> Iterator[Block]:
-        """The rows. Where the file spells them out, the columns named are left unparsed."""
+    Parameters
+    ----------
+    source : str or path
+        A file, a folder, a pattern such as ``"sales/*.csv"``, or ``"-"`` for standard input.
+    options : ReadOptions, optional
+        Settles what the file leaves open.
+    **request
+        What is known about the columns. See `scan_table`.
 
-
-def read_table(
-    source: PathLike,
-    options: ReadOptions = _DETECT,
-    *,
-    columns: Collection[str] | None = None,
-    drop: Collection[str] = (),
-    text: Collection[str] = (),
-    numbers: Collection[str] = (),
-    dates: Collection[str] = (),
-) -> pl.DataFrame:
-    """Read a file, or standard input ("-"), into numbers, dates, booleans and text.
-
-    Args:
-        columns: The columns to read, which the file must have. By default, all.
-        drop: Columns not to read, which the file must have.
-        text: Columns that stay text, whatever they hold.
-        numbers: Columns expected to hold numbers, so that `007` is 7 and `NA` alone is a blank.
-            One with unreadable cells comes back as text, its other cells spelled plainly.
-        dates: Likewise for dates, which may then be a spreadsheet's serial numbers.
+    Examples
+    --------
+    >>> sales = read_table("sales.csv", ReadOptions(decimal="comma"), text=["shop"])
     """
-    request = _Request(columns, drop, text, numbers, dates)
-    return pl.concat(_read(source, options, request, in_memory=True))
+    with scan_table(source, options, in_memory=True, **request) as scan:
+        scan.warn()
+        return pl.concat(scan.chunks())
 
 
 def read_chunks(
-    source: PathLike,
-    options: ReadOptions = _DETECT,
-    *,
-    columns: Collection[str] | None = None,
-    drop: Collection[str] = (),
-    text: Collection[str] = (),
-    numbers: Collection[str] = (),
-    dates: Collection[str] = (),
+    source: PathLike, options: ReadOptions = _DETECT, **request: Any
 ) -> Iterator[pl.DataFrame]:
     """The table of `read_table` in bounded memory, as one or more frames with one schema.
 
     The whole file is looked at before the first frame, so any refusal comes before any output.
+
+    Parameters
+    ----------
+    source, options, **request
+        As for `read_table`.
+
+    Examples
+    --------
+    >>> n_rows = sum(chunk.height for chunk in read_chunks("sales/"))
     """
-    return _read(source, options, _Request(columns, drop, text, numbers, dates), in_memory=False)
+    with scan_table(source, options, **request) as scan:
+        scan.warn()
+        yield from scan.chunks()
 
 
 def read_header(source: PathLike, options: ReadOptions = _DETECT) -> list[str]:
     """The names of the columns, from the file's first rows."""
-    with _naming(source), open_bytes(source, in_memory=False) as stream:
-        return list(next(iter(_open(stream, options).blocks(set()))).columns)
+    with open_source(source, Intent(options)) as opened, naming(source):
+        return opened.names or list(next(opened.blocks(set(), set())).columns)
+
+
+@contextmanager
+def scan_table(
+    source: PathLike,
+    options: ReadOptions = _DETECT,
+    *,
+    columns: Collection[str] | None = None,
+    drop: Collection[str] = (),
+    text: Collection[str] = (),
+    numbers: Collection[str] = (),
+    dates: Collection[str] = (),
+    copy: Collection[str] = (),
+    every_row: bool = False,
+    in_memory: bool = False,
+) -> Iterator["Scan"]:
+    """Look at every row of a table once, and keep it open to be read in pieces.
+
+    Parameters
+    ----------
+    source, options
+        As for `read_table`.
+    columns : collection of str, optional
+        The columns to read, which the file must have. By default, all.
+    drop : collection of str
+        Columns not to read, which the file must have.
+    text : collection of str
+        Columns that stay text, whatever they hold.
+    numbers : collection of str
+        Columns expected to hold numbers, so that `007` is 7 and `NA` alone is a blank.
+        One with unreadable cells comes back as text, its other cells spelled plainly.
+    dates : collection of str
+        Likewise for dates, which may then be a spreadsheet's serial numbers.
+    copy : collection of str
+        Columns for `Piece.copies`, which the file must have. They need not be read as well.
+    every_row : bool
+        Keep blank rows, and any row that may be data, so that answers line up with the file.
+    in_memory : bool
+        Hold the table whatever its size, which is faster.
+
+    Examples
+    --------
+    >>> with scan_table("sales/", drop=["comment"]) as scan:
+    ...     values = np.empty((scan.n_rows, len(scan.names)))
+    """
+    kinds: dict[Kind, Collection[str]] = {"number": numbers, "date": dates, "text": text}
+    expected = {name: kind for kind, names in kinds.items() for name in names}
+    request = _Request(columns, drop, copy, expected)
+    known = frozenset(map(name_key, [*request.required, *expected]))
+    intent = Intent(options, known, every_row, in_memory)
+    with open_source(source, intent) as opened:
+        yield Scan(source, opened, intent, request)
 
 
 @dataclass(frozen=True)
 class _Request:
-    """What the caller knows about the columns."""
+    """What the caller knows about the columns, in the caller's spelling of their names."""
 
     columns: Collection[str] | None
     drop: Collection[str]
-    text: Collection[str]
-    numbers: Collection[str]
-    dates: Collection[str]
+    copy: Collection[str]
+    expected: Mapping[str, Kind]
 
-    def expected(self) -> dict[str, Kind]:
-        kinds: dict[Kind, Collection[str]]
-        kinds = {"number": self.numbers, "date": self.dates, "text": self.text}
-        return {name: kind for kind, names in kinds.items() for name in names}
+    @property
+    def required(self) -> list[str]:
+        return list(dict.fromkeys([*(self.columns or ()), *self.drop, *self.copy]))
 
-    def match(self, header: list[str]) -> dict[str, str]:
-        """The wanted names in the file, each with the caller's spelling of it."""
-        if self.columns is None:
-            dropped = set(self.drop)
-            return {name: name for name in header if name not in dropped}
-        wanted = set(self.columns) - set(self.drop)
-        absent = {name.strip().casefold(): name for name in wanted.difference(header)}
-        matches = {n: n if n in wanted else absent.pop(n.casefold(), None) for n in header}
-        return {name: match for name, match in matches.items() if match is not None}
+    def own_names(self, header: Collection[str]) -> dict[str, str]:
+        """The caller's name for each column. An exact match comes before one in another case."""
+        absent = {name_key(name): name for name in self.required if name not in header}
+        required = set(self.required)
+        return {n: n if n in required else absent.pop(name_key(n), n) for n in header}
 
-    def check(self, header: Collection[str], found: Iterable[str]) -> None:
-        present = {*header, *found}
-        if missing := [name for name in (*(self.columns or ()), *self.drop) if name not in present]:
+    def reads(self, header: Collection[str]) -> dict[str, str]:
+        """Those of `own_names` that are to be read."""
+        own_names = self.own_names(header)
+        wanted = set(own_names.values() if self.columns is None else self.columns) - set(self.drop)
+        return {name: own for name, own in own_names.items() if own in wanted}
+
+    def check(self, header: Collection[str], source: Source) -> None:
+        own_names = self.own_names(header)
+        present = set(own_names.values())
+        if missing := [name for name in self.required if name not in present]:
+            advice = did_you_mean(missing[0], header)
+            if source.unnamed.issuperset(header):
+                advice = "Its first row looks like data. Add a header, or give --header-row."
+            raise RownetError(f"It has no column {listed(missing, most=15)}. {advice}")
+        used = self.reads(header).keys() | {n for n, own in own_names.items() if own in self.copy}
+        if repeated := sorted(source.repeated & used):
             raise RownetError(
-                f"It has no column {listed(missing, most=15)}. {did_you_mean(missing[0], header)}"
+                f"The header repeats {listed(repeated)}. Give each column its own name or, "
+                "if the names are in another row, give --header-row."
             )
 
 
-def _read(
-    path: PathLike, options: ReadOptions, request: _Request, in_memory: bool
-) -> Iterator[pl.DataFrame]:
-    with _naming(path), open_bytes(path, in_memory) as stream:
-        source = _open(stream, options)
-        expected = request.expected()
-        as_text = set(request.text)
+@dataclass(eq=False)
+class Scan:
+    """A table whose every row has been looked at. `scan_table` makes it.
 
-        header: dict[str, None] = {}
-        surveys: dict[str, Survey] = {}
-        kept: list[Block] | None = []
-        for block in source.blocks(as_text):
-            if new := [name for name in block.columns if name not in header]:
-                header |= dict.fromkeys(new)
-                check_width(len(header))
-                for name, own in request.match(list(header)).items():
-                    surveys.setdefault(name, Survey(own, options, expected.get(own)))
-                if not isinstance(source, JsonLines):  # where a key may yet turn up
-                    request.check(header, (survey.name for survey in surveys.values()))
-            for name, survey in surveys.items():
-                if name in block.columns:
-                    survey.add(block.columns[name], block.rows)
-            kept = [*kept, block] if kept is not None and (in_memory or not kept) else None
-        request.check(header, (survey.name for survey in surveys.values()))
+    Attributes
+    ----------
+    n_rows : int
+    surveys : dict
+        How each column is read, by name.
+    """
+
+    _path: PathLike
+    _source: Source
+    _intent: Intent
+    _request: _Request
+    n_rows: int = field(default=0, init=False)
+    surveys: dict[str, Survey] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self._in_file: dict[str, str] = {}  # the file's spelling of each of the caller's names
+        self._copies = {name: Copy(self._source.is_typed) for name in self._request.copy}
+        self._as_text: set[str] = set()
+        self._unread: set[str] = set()
+        self._held: list[Block] | None = []
+        self._row_runs: list[range | Array] = []
+        with naming(self._path):
+            self._survey()
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that are read, in the file's order."""
+        return list(self.surveys)
+
+    @property
+    def form(self) -> str:
+        """What was read, such as "CSV in UTF-8"."""
+        return self._source.form
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or assumed, in sentences for the user."""
+        return self._source.notes
+
+    def warn(self) -> None:
+        """Give the notes as warnings."""
+        for note in self.notes:
+            warnings.warn(note, stacklevel=3)
+
+    def row_numbers(self) -> Array:
+        """Each row's number as an editor or a spreadsheet shows it."""
+        runs = (np.arange(r.start, r.stop) if isinstance(r, range) else r for r in self._row_runs)
+        return np.concat([np.empty(0, np.int64), *runs])
+
+    def pieces(self) -> Iterator["Piece"]:
+        """One or more runs of consecutive rows. Each call starts again from the first row."""
+        with naming(self._path):
+            for block in self._held or self._source.blocks(self._as_text, self._unread):
+                blank = pl.repeat(None, len(block.rows), eager=True)
+                cells = {own: block.columns.get(name, blank) for own, name in self._in_file.items()}
+                yield Piece(cells, block.rows, self.surveys, self._copies)
+
+    def chunks(self) -> Iterator[pl.DataFrame]:
+        """The pieces as frames with one schema."""
+        return (piece.frame() for piece in self.pieces())
+
+    def _survey(self) -> None:
+        source, request = self._source, self._request
+        header = dict.fromkeys(source.names)
+        self._meet(header)
+        if header:  # in JSON Lines, a key may yet turn up
+            request.check(header, source)
+        size = 0
+        for block in source.blocks(self._as_text, self._unread):
+            if not header.keys() >= block.columns.keys():
+                header |= dict.fromkeys(block.columns)
+                self._meet(header)
+            self._add(block)
+            size += sum(int(column.estimated_size()) for column in block.columns.values())
+            if self._held is not None and (self._intent.in_memory or size <= MAX_HELD_BYTES):
+                self._held.append(block)
+            else:
+                self._held = None
+        request.check(header, source)
         for name in source.unnamed if request.columns is None else ():
-            if name in surveys and not surveys[name].has_values:
-                del surveys[name]
-        _settle(surveys.values(), source)
+            if name in self.surveys and not self.surveys[name].has_values:
+                del self.surveys[name]
+        if respelled := [own for own, survey in self.surveys.items() if survey.needs_its_text]:
+            self._as_text.update(self._in_file[own] for own in respelled)
+            self._held = None
+        _settle(self.surveys.values(), source)
 
-        respelled = {name for name, survey in surveys.items() if survey.needs_its_text}
-        blocks = source.blocks(as_text | respelled) if respelled or not kept else kept
-        for present, rows in blocks:
-            blank = pl.repeat(None, len(rows), eager=True)
-            yield pl.DataFrame(
-                [s.convert(present.get(name, blank)).alias(s.name) for name, s in surveys.items()]
-            )
+    def _meet(self, header: Collection[str]) -> None:
+        """Prepare for the columns that have not been seen before."""
+        check_width(len(header))
+        request = self._request
+        reads = request.reads(header)
+        for name, own in request.own_names(header).items():
+            if name not in reads and own not in self._copies:
+                self._unread.add(name)
+            elif own not in self._in_file:
+                self._in_file[own] = name
+                kind = request.expected.get(own)
+                if name in reads:
+                    self.surveys[own] = Survey(own, self._intent.options, kind)
+                if kind == "text" or (own in self._copies and not self._source.is_typed):
+                    self._as_text.add(name)
+
+    def _add(self, block: Block) -> None:
+        rows = block.rows
+        for own, name in self._in_file.items():
+            if name in block.columns and own in self.surveys:
+                self.surveys[own].add(block.columns[name], rows)
+            if name in block.columns and own in self._copies:
+                self._copies[own].add(block.columns[name])
+        self.n_rows += len(rows)
+        if len(rows):
+            run = range(rows[0], rows[-1] + 1)
+            self._row_runs.append(run if len(run) == len(rows) else rows.to_numpy())
 
 
-def _open(stream: BinaryIO, options: ReadOptions) -> Source:
-    """The content tells the format, since a pipe has no name and a name can be wrong."""
-    start = peek(stream, 5)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from rownet.tables.workbook import Workbook
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Consecutive rows of a `Scan`, converted when asked for."""
 
-        return Workbook(stream.read(), options)
-    if start.startswith(b"PAR1") and not start.decode("latin-1").rstrip().isprintable():
-        return Parquet(stream)
-    rewind = decoded(stream, options.encoding)
-    if _JSON.match(rewind().read(1000)):
-        return JsonLines(rewind)
-    return Delimited(rewind, options)
+    _cells: Mapping[str, pl.Series]
+    rows: pl.Series
+    """As an editor or a spreadsheet numbers them."""
+    _surveys: Mapping[str, Survey]
+    _copies: Mapping[str, Copy]
+
+    def frame(self) -> pl.DataFrame:
+        """The columns that are read, as numbers, dates, booleans and text."""
+        return pl.DataFrame([s.convert(self._cells[n]).alias(n) for n, s in self._surveys.items()])
+
+    def copies(self, typed: bool = False) -> list[pl.Series]:
+        """The copied columns, as the file has them.
+
+        With `typed`, text becomes numbers, dates or booleans where that changes no spelling.
+        """
+        return [c.convert(self._cells[n], typed).alias(n) for n, c in self._copies.items()]
 
 
 def _settle(surveys: Collection[Survey], source: Source) -> None:
@@ -173,26 +316,6 @@ def _settle(surveys: Collection[Survey], source: Source) -> None:
     proven: dict[Kind, set[int]] = {survey.read_as: set() for survey in surveys}
     for survey in surveys:
         proven[survey.read_as] |= survey.evidence.proven
-    points_are_usual = True
-    if isinstance(source, Delimited):
-        proven.setdefault("number", set()).update(source.proven_marks)
-        points_are_usual = source.delimiter != ";"  # semicolons come with decimal commas
+    proven.setdefault("number", set()).update(source.proven_marks)
     for survey in surveys:
-        survey.settle(proven[survey.read_as], points_are_usual)
-
-
-@contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    """Put the file's name to whatever goes wrong in it."""
-    try:
-        yield
-    except RownetError as error:
-        reason = str(error)
-    except UnicodeError:
-        reason = "Its text is in an unknown encoding, or in several. Give --encoding."
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
-        damaged = f"It is damaged or incomplete ({str(error).splitlines()[0].rstrip('.')})"
-        reason = f"{getattr(error, 'strerror', None) or damaged}."
-    else:
-        return
-    raise RownetError(f"Cannot read {'standard input' if path == '-' else path}: {reason}")
+        survey.settle(proven[survey.read_as], source.points_are_usual)

@@ -9,20 +9,18 @@ import polars as pl
 from rownet.errors import RownetError
 from rownet.tables import layout
 from rownet.tables.decoding import read_lines
-from rownet.tables.layout import Block, check_width, numbered
+from rownet.tables.layout import Block, Source, check_width, numbered
 
 
-class Parquet:
+class Parquet(Source):
     """A Parquet file."""
-
-    unnamed: frozenset[str] = frozenset()
 
     def __init__(self, stream: BinaryIO) -> None:
         self._scan = pl.scan_parquet(stream)
         self._width = len(self._scan.collect_schema())
-        check_width(self._width)
+        self.form, self.names, self.notes = "Parquet", self._scan.collect_schema().names(), []
 
-    def blocks(self, as_text: Set[str]) -> Iterator[Block]:
+    def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
         """The rows, with the file's own types."""
         height = self._scan.select(pl.len()).collect().item()
         step = max(1, layout.BLOCK_SIZE // (4 * self._width or 1))
@@ -31,16 +29,15 @@ class Parquet:
             yield Block.of(cells.columns, cells, numbered(start + 1, cells.height))
 
 
-class JsonLines:
+class JsonLines(Source):
     """One JSON object on each line. Keys may come and go, and values may change type."""
-
-    unnamed: frozenset[str] = frozenset()
 
     def __init__(self, rewind: Callable[[], TextIO]) -> None:
         self._rewind = rewind
+        self.form, self.names, self.notes = "JSON Lines", [], []
         self._schemas: dict[int, pl.Schema] = {}  # inferring is most of the cost, so once a block
 
-    def blocks(self, as_text: Set[str]) -> Iterator[Block]:
+    def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
         """The rows, with the file's own types."""
         stream, line = self._rewind(), 1
         while text := read_lines(stream, layout.BLOCK_SIZE // 4):

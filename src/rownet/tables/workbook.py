@@ -8,14 +8,14 @@ import fastexcel
 import polars as pl
 
 from rownet.errors import RownetError, did_you_mean, listed
-from rownet.tables.layout import SAMPLE_ROWS, Block, find_header, numbered, without_totals
+from rownet.tables.layout import SAMPLE_ROWS, Block, Source, find_header, numbered, without_totals
 from rownet.tables.options import ReadOptions
 from rownet.tables.spelling import THOUSANDS_OR_DECIMALS
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it warns of each empty column
 
 
-class Workbook:
+class Workbook(Source):
     """A workbook, with its sheet and header settled."""
 
     def __init__(self, content: bytes, options: ReadOptions) -> None:
@@ -32,12 +32,10 @@ class Workbook:
             ) from None
         self._header = find_header(sample.fill_null("").rows(), given)
         self._labels = dict(zip(self._header.names, sample.columns, strict=True))
+        self.names, self.unnamed = self._header.names, self._header.unnamed
+        self.form, self.notes = f"sheet {self._sheet!r}", []
 
-    @property
-    def unnamed(self) -> frozenset[str]:
-        return self._header.unnamed
-
-    def blocks(self, as_text: Set[str]) -> Iterator[Block]:
+    def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
         """The rows, with the sheet's own types except in the columns named."""
         names, _, n_above = self._header
         texts = {label: "string" for name, label in self._labels.items() if name in as_text}
