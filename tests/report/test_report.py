@@ -13,7 +13,7 @@ from rownet import NetClassifier, NetRegressor, RownetError, report
 from rownet.evaluation.crossval import cross_validate
 from rownet.evaluation.holdout import evaluate, fit_and_score
 from rownet.inspection.exploration import explore
-from rownet.metrics.measures import figure
+from rownet.metrics.registry import figure
 
 QUICK = {"preset": "plain", "hidden": (32,), "max_epochs": 40, "learning_rate": 0.02}
 MARKUP = "<script>document.title='run'</script> $x$"

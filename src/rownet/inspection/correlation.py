@@ -8,7 +8,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from rownet.errors import RownetError, listed
-from rownet.metrics.measures import spread
+from rownet.metrics.formulas import spread
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array, Numbers, Table
 from rownet.threads import one_thread

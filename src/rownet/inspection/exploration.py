@@ -16,7 +16,7 @@ from rownet.inspection.association import find_leaks, strengths
 from rownet.inspection.correlation import correlated_pairs, correlations
 from rownet.inspection.effects import spelled
 from rownet.inspection.results import Leak, Note, Provenance
-from rownet.metrics.measures import spread
+from rownet.metrics.formulas import spread
 from rownet.plain_data import Result
 from rownet.tables.frames import as_column, as_table
 from rownet.tables.table import Array, Column, Numbers, Table, Text, sample_rows, sort_keys

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rownet.evaluation.results import Evaluation
-from rownet.metrics.measures import METRIC_LABELS, figure
+from rownet.metrics.registry import figure, label_of
 from rownet.report.page import Card, Finding, Tone, in_words, short
 
 STANDINGS: dict[str, tuple[str, Tone]] = {
@@ -57,7 +57,7 @@ def basis(result: Evaluation) -> str:
 def cards(result: Evaluation) -> list[Card]:
     return [
         Card(
-            METRIC_LABELS[name],
+            label_of(name),
             figure(result.scores[name], name),
             interval_text(result.intervals, name),
         )

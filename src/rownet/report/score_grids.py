@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.results import Baseline, Breakdown, Evaluation
-from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, figure
+from rownet.metrics.registry import METRICS, figure, label_of
 from rownet.report.conclusion import interval_text
 from rownet.report.page import Cell, Grid, cells
 
@@ -34,11 +34,11 @@ def baselines_grid(result: Evaluation) -> Grid:
                 *(_score(each.scores, other) for other in others),
             ]
         )
-    direction = "lower is better" if metric in LOWER_IS_BETTER else "higher is better"
-    header = ["model", "network is", METRIC_LABELS[metric], direction]
+    direction = "lower is better" if METRICS[metric].sign < 0 else "higher is better"
+    header = ["model", "network is", label_of(metric), direction]
     return Grid(
         "",
-        [*header, *(METRIC_LABELS[name] for name in others)],
+        [*header, *(label_of(name) for name in others)],
         rows,
         "llrl" + "r" * len(others),
         "Lines are 95% intervals. Each verdict compares two models on the same resampled rows, so "
@@ -58,7 +58,7 @@ def metrics_grid(result: Evaluation) -> Grid:
     first, *others = columns
     rows = [
         [
-            Cell(METRIC_LABELS[name]),
+            Cell(label_of(name)),
             _score(result.scores, name),
             Cell(detail=interval_text(result.intervals, name)),
             *(_score(columns[other], name) for other in others),
@@ -70,12 +70,12 @@ def metrics_grid(result: Evaluation) -> Grid:
 
 
 def breakdown_grid(kind: str, parts: Mapping[str, Breakdown]) -> Grid:
-    names = [name for name in METRIC_LABELS if any(name in each.scores for each in parts.values())]
+    names = list(dict.fromkeys(name for each in parts.values() for name in each.scores))
     rows = [
         [*cells(part, f"{each.n_rows:,}"), *(_score(each.scores, n, each.intervals) for n in names)]
         for part, each in parts.items()
     ]
-    header = [kind, "rows", *(METRIC_LABELS[name] for name in names)]
+    header = [kind, "rows", *(label_of(name) for name in names)]
     return Grid(f"Each {kind}", header, rows, "l" + "r" * (len(header) - 1))
 
 
@@ -84,7 +84,7 @@ def folds_grid(result: Evaluation) -> Grid:
         [Cell(str(number)), *(_score(scores, name) for name in result.headline)]
         for number, scores in enumerate(result.fold_scores, 1)
     ]
-    header = ["fold", *(METRIC_LABELS[name] for name in result.headline)]
+    header = ["fold", *(label_of(name) for name in result.headline)]
     return Grid("Each fold", header, rows, "l" + "r" * len(result.headline))
 
 
