@@ -36,10 +36,16 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown[:most]) + more
 
 
+def nearest(name: object, known: Iterable[str]) -> str | None:
+    """The known name that `name` may be a mistake for."""
+    by_spelling = {option.casefold(): option for option in known}
+    matches = get_close_matches(str(name).casefold(), by_spelling, n=1)
+    return by_spelling[matches[0]] if matches else None
+
+
 def did_you_mean(name: object, known: Iterable[str]) -> str:
     """The nearest known name or, if none is near, the known names."""
-    by_spelling = {option.casefold(): option for option in known}
-    nearest = get_close_matches(str(name).casefold(), by_spelling, n=1)
-    if nearest:
-        return f"Did you mean {by_spelling[nearest[0]]!r}?"
-    return f"Choose from {listed(by_spelling.values(), most=15)}."
+    known = list(known)
+    if (near := nearest(name, known)) is not None:
+        return f"Did you mean {near!r}?"
+    return f"Choose from {listed(known, most=15)}."

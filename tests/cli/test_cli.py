@@ -103,11 +103,11 @@ def test_steering_columns_are_not_features(table):
 
 def test_stray_text_is_named_by_its_row_and_read_as_blank_on_request(table):
     rows = shop().cast(pl.String)
-    rows = rows.with_columns(rows["size"].scatter(9, "<0.5"), rows["price"].scatter([0, 1], None))
+    rows = rows.with_columns(rows["size"].scatter(9, "n.d."), rows["price"].scatter([0, 1], None))
     written(rows, table)
-    assert "'<0.5' in data row(s) 10" in run("fit", table, *PRICE, *QUICK).error
+    assert "1 unreadable" in run("fit", table, *PRICE, *QUICK).out
     written(rows.with_columns(rows["price"].clone().scatter(20, "high")), table)
-    assert "'high' in data row 21" in run("fit", table, *PRICE, *QUICK, "--number", "size").error
+    assert "'high' in row 22" in run("fit", table, *PRICE, *QUICK, "--number", "size").error
     assert (
         run("fit", table, *PRICE, *QUICK, "--number", "size,price", "--json").json["n_rows"] == 147
     )

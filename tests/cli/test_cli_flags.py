@@ -106,9 +106,9 @@ def test_advice_is_given_in_flags():
     ],
 )
 def test_a_metric_settles_the_task_of_whole_numbers_only(values, settings, task):
-    assert choose_task([Numbers(np.array(values))], settings)[0] == task
+    assert choose_task({"y": Numbers(np.array(values))}, settings)[0] == task
 
 
 def test_many_codes_are_classes():
     codes = Text(np.arange(30), tuple(f"{code:03}" for code in range(30)))
-    assert choose_task([codes], {})[0] == "classification"
+    assert choose_task({"y": codes}, {})[0] == "classification"

@@ -11,8 +11,8 @@ from command_line import QUICK, run, shop, written
 
 import rownet
 from rownet.cli.runtime import configure_jax
-from rownet.model import streaming
-from rownet.tables.read import read_table
+from rownet.tables import layout
+from rownet.tables.read import Scan, read_table
 
 COMMAND = (sys.executable, "-m", "rownet")
 
@@ -62,7 +62,8 @@ def test_as_many_rows_out_as_in(models, tmp_path, target, n_rows):
 
 def test_surprises_are_counted_over_all_chunks(models, new, monkeypatch):
     chunk = pl.DataFrame({"size": ["1", "900", "?!"], "kind": ["flat", "boat", "tent"]})
-    monkeypatch.setattr(streaming, "read_chunks", lambda *_, **__: [chunk] * 3)
+    written(pl.concat([chunk] * 3), new)
+    monkeypatch.setattr(layout, "BLOCK_SIZE", 20)
     result = run("predict", models / "sold", new, "--json")
     assert len(result.json["predictions"]) == 9
     counts = {each["kind"]: each["rows"] for each in result.json["surprises"]}
@@ -71,11 +72,11 @@ def test_surprises_are_counted_over_all_chunks(models, new, monkeypatch):
 
 
 def test_a_failure_midway_leaves_the_old_output(models, new, tmp_path, monkeypatch):
-    def chunks(*_, **__):
-        yield shop(5)
+    def pieces(scan, whole=Scan.pieces):
+        yield next(whole(scan))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(streaming, "read_chunks", chunks)
+    monkeypatch.setattr(Scan, "pieces", pieces)
     (output := tmp_path / "out.csv").write_text("old")
     assert run("predict", models / "sold", new, "-o", output).status == 130
     assert output.read_text() == "old"

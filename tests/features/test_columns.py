@@ -13,8 +13,9 @@ import scipy.sparse
 from sample_tables import encoder_of, mixed_frame
 
 from rownet import NetClassifier, NetRegressor, RownetError
+from rownet.data.task import guess_task
 from rownet.features.roles import decide_roles
-from rownet.features.targets import Targets, guess_task
+from rownet.features.targets import Targets
 from rownet.tables.frames import as_column, as_table
 
 WHOLE = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8]
@@ -159,7 +160,7 @@ def test_constant_and_blank_columns_are_left_out(cells):
 
 @pytest.mark.parametrize("style", ["plain", "rich"])
 def test_forty_thousand_levels_are_embedded(style):
-    table = {"sku": [f"item {at}" for at in range(40_000)] * 2}
+    table = {"sku": [f"item {at}" for at in range(40_000)] * 3}
     inputs = encoder_of(table, style).encode(table)
     assert inputs.direct.shape[1] == 0
     assert len(np.unique(inputs.levels)) == 40_000
@@ -182,15 +183,13 @@ def test_spellings_are_merged_with_a_note_unless_case_carries_meaning():
     assert set(encoder_of({"a": ["a", "A", "b"] * 9}).schema.levels["a"].names) == {"a", "A", "b"}
 
 
-@pytest.mark.parametrize("stray", ["<0.5", ">100", "n.d.", "1..2", "12 approx"])
+@pytest.mark.parametrize("stray", ["n.d.", "1..2", "12 approx", "***"])
 @pytest.mark.parametrize("form", [str, float])
-def test_strays_among_numbers_are_named_with_the_way_out(stray, form):
+def test_a_few_words_among_numbers_are_blanks_and_are_counted(stray, form):
     cells = [form(at / 8) for at in range(60)]
     cells[3] = cells[10] = cells[41] = stray
-    with pytest.raises(RownetError, match=r"'lead'.*row\(s\) 4, 11, 42.*'number'") as refusal:
-        role_of(cells, "lead")
-    assert stray in str(refusal.value)
-    matrix = encoder_of({"lead": cells}, lead="number").matrix({"lead": cells})
+    assert role_of(cells).reason == f"numbers, 3 blank, 3 unreadable: {stray!r} read as blank"
+    matrix = encoder_of({"lead": cells}).matrix({"lead": cells})
     assert np.flatnonzero(matrix[:, 1]).tolist() == [3, 10, 41]
 
 

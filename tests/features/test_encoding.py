@@ -12,6 +12,7 @@ from sklearn import preprocessing
 from rownet.features.encoder import Encoder
 from rownet.features.levels import Levels
 from rownet.tables.frames import as_column
+from rownet.tables.spelling import cleaned
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 STYLES = st.sampled_from(["matrix", "plain", "rich"])
@@ -59,10 +60,10 @@ def test_the_order_of_training_rows_and_a_trip_through_json_change_nothing(rows,
 @seeded
 @given(st.lists(st.text(max_size=5), min_size=1, max_size=30))
 def test_every_training_cell_has_a_level_that_only_its_spellings_share(cells):
-    levels = encoder_of({"a": cells}, a="category").schema.levels["a"]
+    levels = encoder_of({"a": cells * 3}, a="category").schema.levels["a"]
     for cell in cells:
         assert levels.code(cell) > 0
-        assert levels.names[levels.code(cell) - 1].casefold() == cell.strip().casefold()
+        assert levels.names[levels.code(cell) - 1].casefold() == cleaned(cell).casefold()
 
 
 @seeded
@@ -121,7 +122,7 @@ def test_recurring_numbers_find_their_key_in_either_precision():
 
 
 def test_a_no_break_space_in_a_level_is_a_space():
-    column = as_column(["São Paulo"] * 9 + ["São\xa0Paulo", "Lyon"])
+    column = as_column(["São Paulo"] * 9 + ["São\xa0Paulo"] + ["Lyon"] * 3)
     assert Levels.of(column).names == ("São Paulo", "Lyon")
-    assert Levels.of(column).codes(column).tolist() == [1] * 10 + [2]
+    assert Levels.of(column).codes(column).tolist() == [1] * 10 + [2] * 3
     assert Levels(("São\xa0Paulo",)).code("São Paulo") == 1

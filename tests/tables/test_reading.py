@@ -89,7 +89,8 @@ def read(request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_table(read, form):
-    assert_frame_equal(read(FORMS[form]), TABLE)
+    in_utc = TABLE.with_columns(pl.col("seen").dt.replace_time_zone("UTC"))
+    assert_frame_equal(read(FORMS[form]), in_utc if form == "zones" else TABLE)
 
 
 @pytest.mark.parametrize("form", ["clean", "gzip", "utf-16"])
@@ -174,9 +175,9 @@ def test_what_a_model_expects_decides_a_single_row(read):
 
 
 def test_bad_cells_in_an_expected_column_leave_the_rest_unambiguous(read):
-    content = "x;d\n1.234;03/04/2024\n<0,5;soon\n2,5;13/04/2024\n"
+    content = "x;d\n1.234;03/04/2024\nlow;soon\n2,5;13/04/2024\n"
     frame = read(content, numbers=["x"], dates=["d"])
-    assert frame.rows() == [("1234", "2024-04-03"), ("<0,5", "soon"), ("2.5", "2024-04-13")]
+    assert frame.rows() == [("1234", "2024-04-03"), ("low", "soon"), ("2.5", "2024-04-13")]
 
 
 def test_a_header_alone_gives_no_rows(read):

@@ -86,7 +86,7 @@ def test_parquet_types(tmp_path, monkeypatch):
     frame.write_parquet(path := tmp_path / "no suffix [1]")
     chunks = list(read_chunks(path, drop=["^list$"]))
     assert [chunk.row(0) for chunk in chunks] == [
-        (2**62 + 1, 1.5, "10115", datetime(2024, 1, 31), datetime(2024, 1, 31, 11)),
+        (2**62 + 1, 1.5, "10115", datetime(2024, 1, 31), noon[0]),
         (None, 2.0, "20095", None, None),
     ]
     assert chunks[0].schema == chunks[1].schema

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rownet.errors import RownetError
-from rownet.tables.spelling import MISSING_MARKERS, looks_numeric, parse_dates, parse_numbers
+from rownet.tables.evidence import parse, parse_dates, parse_numbers
+from rownet.tables.spelling import MISSING_MARKERS, looks_numeric
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
@@ -104,7 +105,7 @@ def test_day_and_month_order():
 
 
 def test_expected_dates_survive_a_bad_cell():
-    parsed = parse_dates(["03/04/2024", "soon", "13/04/2024", "45322"], "x", expected=True)
+    parsed = parse(["03/04/2024", "soon", "13/04/2024", "45322"], "date", "x")
     days = [seconds(2024, 4, 3), np.nan, seconds(2024, 4, 13), seconds(2024, 1, 31)]
     np.testing.assert_array_equal(parsed, days)
 

@@ -1,7 +1,6 @@
 """`rownet info` and `rownet export`."""
 
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from rownet.cli.columns import show_columns, show_task
@@ -52,7 +51,7 @@ def info(args: Namespace, screen: Screen) -> Summary:
         "classes": model.classes.tolist(),
         "positive": positive,
         "threshold": model.threshold if binary else None,
-        "roles": [asdict(each) for each in model.encoder.roles],
+        "roles": [each.as_json() for each in model.encoder.roles],
         "n_members": model.n_members,
         "layers": [each._asdict() for each in model.layers()],
         "n_bytes": n_bytes,

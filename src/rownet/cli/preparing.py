@@ -8,6 +8,7 @@ from typing import Any
 from rownet.cli.columns import show_columns, show_task
 from rownet.cli.files import column_names
 from rownet.cli.flags import flag, given_settings, read_options
+from rownet.cli.predicting import TYPED_FORMATS
 from rownet.cli.runtime import configure_jax
 from rownet.cli.screen import Screen, counted
 from rownet.data.labelled import Labelled, Uses, read_labelled
@@ -31,6 +32,7 @@ def uses_of(args: Namespace, fold: str | None = None) -> Uses:
         weight=getattr(args, "weight", None),
         fold=fold,
         keep=column_names(getattr(args, "keep", ()), args),
+        keep_as_text=not (getattr(args, "output", None) or "").lower().endswith(TYPED_FORMATS),
     )
 
 
@@ -77,7 +79,11 @@ def estimator_for(task: str, settings: dict[str, Any], screen: Screen) -> Any:
 def show_size(screen: Screen, source: str, data: Labelled) -> None:
     n_columns = len({*(each.name for each in data.roles), *data.uses.set_apart})
     size = f"{counted(len(data.features), 'row')}, {counted(n_columns, 'column')}"
-    screen.say(("standard input" if source == "-" else source, "bold"), f": {size}")
+    screen.say(
+        ("standard input" if source == "-" else source, "bold"),
+        f": {size}",
+        (f" ({data.form})", "dim"),
+    )
     for note in data.notes:
         screen.note(note)
 

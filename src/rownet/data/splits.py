@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rownet.data.groups import group_codes
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
+from rownet.tables.evidence import parse_dates
 from rownet.tables.frames import as_column
-from rownet.tables.spelling import parse_dates, read_date
-from rownet.tables.table import Array, Column, Dates, Numbers, Text, sort_keys
+from rownet.tables.spelling import read_date
+from rownet.tables.table import Array, Column, Dates, Numbers, refuse_blanks
 
 Split = tuple[Array, Array]
 """Training rows and held-out rows, each in the table's order."""
@@ -33,7 +35,7 @@ class Splitter:
     def of(cls, targets: Targets, groups: Any = None, times: Any = None) -> "Splitter":
         return cls(
             _strata(targets),
-            None if groups is None else _group_codes(_complete(groups, "group", len(targets))),
+            None if groups is None else group_codes(groups, len(targets)),
             None if times is None else instants(_complete(times, "time", len(targets))),
         )
 
@@ -132,20 +134,8 @@ def _complete(values: Any, what: str, n_rows: int) -> Column:
     column = as_column(values)
     if len(column) != n_rows:
         raise RownetError(f"There are {len(column):,} {what}s for {n_rows:,} rows.")
-    if (blanks := column.blanks()).any():
-        raise RownetError(
-            f"The {what} is blank in {blanks.sum():,} row(s), first in data row "
-            f"{blanks.argmax() + 1}. Fill it in or leave those rows out."
-        )
+    refuse_blanks(column, what)
     return column
-
-
-def _group_codes(column: Column) -> Array:
-    if isinstance(column, Text):
-        # "Ann" and "ann " are taken as one group: merging two groups is safe, parting one leaks.
-        names = np.array([level.strip().casefold() for level in column.levels], dtype=object)
-        return np.asarray(np.unique(names, return_inverse=True)[1][column.codes])
-    return np.unique(sort_keys(column), return_inverse=True)[1]
 
 
 def instants(column: Column) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from rownet.data.encoded import class_index
 from rownet.errors import RownetError
-from rownet.features.targets import Targets
+from rownet.features.targets import Targets, default_positive
 from rownet.model.head import Head
 from rownet.objectives.losses import Poisson
 from rownet.settings.resolved import Settings
@@ -22,7 +22,9 @@ def start_head(targets: Targets, settings: Settings) -> Head:
             link="softmax" if targets.task == "multiclass" else "sigmoid",
             scale=ones,
             offset=zeros,
-            positive=1 if chosen is None else class_index("positive", chosen, targets),
+            positive=default_positive(targets.classes)
+            if chosen is None
+            else class_index("positive", chosen, targets),
             threshold=0.5 if isinstance(settings.threshold, str) else settings.threshold,
         )
     size = np.abs(targets.values).max(axis=0)

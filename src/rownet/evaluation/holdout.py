@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rownet.data.examples import Examples
+from rownet.data.groups import group_names
 from rownet.data.identity import data_hash, input_hashes
 from rownet.data.splits import instants
 from rownet.errors import RownetError, listed
@@ -30,8 +31,7 @@ from rownet.evaluation.results import Evaluation
 from rownet.inspection.results import Note
 from rownet.metrics.outputs import model_of
 from rownet.model import Model
-from rownet.tables.frames import as_column, number_text
-from rownet.tables.table import Text, sort_keys
+from rownet.tables.frames import as_column
 
 HELD_OUT_FRACTION = 0.2
 TIME_SHARE_BEFORE_REFIT = 0.4
@@ -170,7 +170,4 @@ def refuse_earlier_times(times: Any, test_times: Any) -> None:
 
 
 def _group_names(groups: Any) -> set[str]:
-    column = as_column(groups)
-    if isinstance(column, Text):
-        return {level.strip().casefold() for level in column.compact().levels}
-    return set(map(number_text, np.unique(sort_keys(column))))
+    return set(group_names(groups).compact().levels)

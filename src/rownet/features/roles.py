@@ -2,43 +2,79 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from rownet.errors import RownetError, did_you_mean, listed
+from rownet.features import numbering
 from rownet.features.levels import merged_spellings
+from rownet.features.numbering import MIN_ROWS_TO_JUDGE, NEARLY_ALL
+from rownet.tables.evidence import Quantity
+from rownet.tables.notation import UNSETTLED, Notation
+from rownet.tables.quantities import learned_notation, read_quantity
 from rownet.tables.spelling import (
-    MISSING_MARKERS,
+    are_codes,
+    is_missing,
     looks_numeric,
-    parse_dates,
-    parse_numbers,
     read_date,
+    read_measurement,
 )
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.table import Array, Column, Dates, Table, Text, sample_rows, sort_keys
 
 Role = Literal["number", "category", "date", "drop"]
-Decision = tuple[Role, str]
 
-IDENTIFIER_NAME = re.compile(
-    r"(?i:^(|#|index|idx|rows?|row.?(num|number|name)s?|no\.?|serial|key|uuid|unnamed.*)$"
-    r"|(^|[\W_])(id|uuid)$|^id[\W_])|[a-z](ID|Id)$"
-)
-TIME_NAME = re.compile(r"(?i)^[tx]$|time|year|month|week|day|hour|minute|second|step|^age$")
 LEADING_ZERO = re.compile(r"0\d+$")
 WHOLE_NUMBER = re.compile(r"-?\d+$")
+LETTERED_CODE = re.compile(r"[A-Za-z]{1,4}[-. ]?\d[\w.]*$|\d[\d.]*-?[A-Z]{1,2}\d*$")
 
-MIN_ROWS_TO_JUDGE = 8
-NEARLY_ALL = 0.95
 MOSTLY = 0.8
+MAX_GRADES = 10
+SAMPLE_ROWS = 200_000
+SAMPLE_LEVELS = 200
 
 
 @dataclass(frozen=True)
 class ColumnRole:
+    """What a column is to a model, why, and how its cells are read.
+
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    role : {"number", "category", "date", "drop"}
+        What the column is.
+    reason : str
+        Why, in words.
+    notation : Notation
+        How the training table wrote the cells. Later rows are read the same way.
+    quotes : str
+        The end of `reason`, if that quotes cells. A model file leaves it out.
+
+    Examples
+    --------
+    >>> ColumnRole("weight", "number", "numbers in kg", Notation(unit="kg")).notation.unit
+    'kg'
+    """
+
     name: str
     role: Role
-    reason: str
+    reason: str = field(compare=False)
+    notation: Notation = UNSETTLED
+    quotes: str = field(default="", compare=False, repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        plain = {
+            "name": self.name,
+            "role": self.role,
+            "reason": self.reason.removesuffix(self.quotes),
+        }
+        return plain | {"notation": self.notation.as_json()}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "ColumnRole":
+        return cls(**{**saved, "notation": Notation.from_json(saved.get("notation", {}))})
 
 
 def decide_roles(
@@ -46,14 +82,12 @@ def decide_roles(
 ) -> tuple[ColumnRole, ...]:
     """A role and its reason for each column. `overrides` are keyed by name or by position."""
     chosen = _checked_overrides(table, overrides or {})
+    sample = sample_rows(len(table), SAMPLE_ROWS)
     roles = []
     for name, column in table.columns.items():
         column = column.compact() if isinstance(column, Text) else column
-        if name in chosen:
-            _check_fits(name, column, chosen[name])
-            roles.append(ColumnRole(name, chosen[name], "as requested"))
-        else:
-            roles.append(ColumnRole(name, *_infer(name, column, alone=len(table.columns) == 1)))
+        case = _Case(name, column, sample, alone=len(table.columns) == 1)
+        roles.append(case.as_requested(chosen[name]) if name in chosen else case.inferred())
     return tuple(roles)
 
 
@@ -74,115 +108,134 @@ def _checked_overrides(table: Table, overrides: Mapping[Any, Any]) -> dict[str, 
     return chosen
 
 
-def _check_fits(name: str, column: Column, role: Role) -> None:
-    if role == "category" and isinstance(column, Dates):
-        raise RownetError(f"Column {name!r} holds dates. Pass them as text to use them as levels.")
-    if role == "date" and (
-        isinstance(column, Numbers)
-        or (isinstance(column, Text) and not any(map(read_date, column.levels)))
-    ):
-        raise RownetError(f"Column {name!r} does not hold dates. Write them as 2024-03-31.")
-    if role == "number" and isinstance(column, Text) and not any(map(looks_numeric, column.levels)):
-        raise RownetError(f"Column {name!r} holds no numbers, only {listed(column.levels, 3)}.")
+@dataclass(frozen=True)
+class _Case:
+    """One column to be judged. What needs sorting is judged on the `sample` of its rows."""
 
+    name: str
+    column: Column
+    sample: Array
+    alone: bool
 
-def _infer(name: str, column: Column, alone: bool) -> Decision:
-    if column.blanks().all():
-        return "drop", "every cell is blank"
-    if isinstance(column, Numbers):
-        return _infer_numbers(name, column.values, alone)
-    if isinstance(column, Dates):
-        return ("drop", "the same in every row") if _constant(column.seconds) else ("date", "dates")
-    return _infer_text(name, column, alone)
+    def _as(self, role: Role, reason: str, quotes: str = "") -> ColumnRole:
+        notation = Notation(missing=self.column.notation.missing)
+        return ColumnRole(self.name, role, reason + quotes, notation, quotes)
 
+    def as_requested(self, role: Role) -> ColumnRole:
+        name, column = self.name, self.column
+        levels = column.levels if isinstance(column, Text) else ()
+        if role == "category" and isinstance(column, Dates):
+            raise RownetError(
+                f"Column {name!r} holds dates. Pass them as text to use them as levels."
+            )
+        if role == "date" and not (isinstance(column, Dates) or any(map(read_date, levels))):
+            raise RownetError(f"Column {name!r} does not hold dates. Write them as 2024-03-31.")
+        if role == "number" and isinstance(column, Text) and not any(map(read_measurement, levels)):
+            raise RownetError(f"Column {name!r} holds no numbers, only {listed(levels, 3)}.")
+        if role in ("number", "date"):
+            return self._quantity("date" if role == "date" else "number", requested=True)
+        return self._as(role, "as requested")
 
-def _constant(values: Array) -> bool:
-    return bool((values == values[0]).all())
+    def inferred(self) -> ColumnRole:
+        column = self.column
+        if column.blanks().all():
+            return self._as("drop", "every cell is blank")
+        if _is_constant(sort_keys(column)):
+            return self._as("drop", "the same in every row")
+        if isinstance(column, Text):
+            return self._of_text(column)
+        return self._quantity("date" if isinstance(column, Dates) else "number")
 
+    def _quantity(self, kind: Quantity, requested: bool = False) -> ColumnRole:
+        """The role of a column that holds numbers or dates, in any form."""
+        notation = learned_notation(self.name, self.column, kind)
+        values, unread = read_quantity(self.name, self.column, kind, notation)
+        reason = (
+            "as requested" if requested else "true or false" if values.dtype == bool else f"{kind}s"
+        )
+        if notation.unit and ":" not in notation.unit:
+            reason += f" in {notation.unit}"
+        blanks = ~np.isfinite(values)
+        if kind == "number" and values.dtype != bool:
+            sampled = values[self.sample][~blanks[self.sample]]
+            distinct, counts = np.unique(sampled, return_counts=True)
+            is_whole = not notation.unit and (distinct == np.round(distinct)).all()
+            if is_whole and not requested and (other := self._of_whole_numbers(distinct, counts)):
+                return other
+            if codes := numbering.blank_codes(distinct, counts):
+                notation = replace(notation, missing=(*notation.missing, *codes))
+                reason += f", with {' and '.join(codes)} read as blank"
+                blanks = ~np.isfinite(read_quantity(self.name, self.column, kind, notation)[0])
+        if kind == "number" and blanks.any():
+            reason += f", {blanks.sum():,} blank"
+        quotes = ""
+        if unread is not None and unread.any():
+            reason += f", {unread.sum():,} unreadable"
+            if isinstance(self.column, Text):
+                quotes = f": {listed(self.column.take(unread).compact().levels, 3)} read as blank"
+        return ColumnRole(self.name, kind, reason + quotes, notation, quotes)
 
-def _infer_numbers(name: str, values: Array, alone: bool) -> Decision:
-    if _constant(values):
-        return "drop", "the same in every row"
-    if not alone and (reason := _numeric_identifier(name, values)):
-        return "drop", reason
-    kind = "true or false" if values.dtype == bool else "numbers"
-    blanks = len(values) - np.count_nonzero(np.isfinite(values))
-    return "number", f"{kind}, {blanks:,} blank" if blanks else kind
-
-
-def _numeric_identifier(name: str, values: Array) -> str | None:
-    """Rows are often a shuffled part of a file, so row numbers may have gaps and any order."""
-    head = values[:1000].astype(np.float64)
-    if len(values) < MIN_ROWS_TO_JUDGE or (head != np.round(head)).any():
+    def _of_whole_numbers(self, distinct: Array, counts: Array) -> ColumnRole | None:
+        n_filled, n_rows = int(counts.sum()), len(self.column)
+        reason = numbering.identifies_rows(self.name, distinct, n_filled, n_rows)
+        if reason and not self.alone:
+            return self._as("drop", reason)
+        if numbering.are_category_codes(self.name, distinct, counts):
+            return self._as("category", "whole numbers that look like codes")
         return None
-    if len(np.unique(values[:1000])) < NEARLY_ALL * len(head):
+
+    def _of_text(self, text: Text) -> ColumnRole:
+        counts = text.counts()
+        n_filled, n_levels = int(counts.sum()), len(text.levels)
+        unique = n_filled >= MIN_ROWS_TO_JUDGE and n_levels >= NEARLY_ALL * n_filled
+        # The commonest levels and a spread of the others show what most rows hold.
+        spread = sample_rows(n_levels, SAMPLE_LEVELS)
+        glance = [text.levels[at] for at in {*np.argsort(-counts)[:10], *spread}]
+        is_label = text.is_category or (unique and numbering.names_an_identifier(self.name))
+        if not is_label and any(map(looks_numeric, glance)) and (role := self._of_digits(text)):
+            return role
+        if any(read_date(cell, text.notation) for cell in glance):
+            filled = ~np.array(list(map(is_missing, text.levels)))
+            dated = np.array([bool(read_date(cell, text.notation)) for cell in text.levels])
+            if counts[dated].sum() >= MOSTLY * counts[filled].sum():
+                return self._quantity("date")
+        if unique:
+            return self._as("drop", "an identifier: different text in each row")
+        merged = merged_spellings(text)
+        reason = f"{len(set(merged)):,} levels"
+        for spelling, level in zip(text.levels, merged, strict=True):
+            if spelling != level:
+                quotes = f" ({spelling!r} into {level!r})"
+                return self._as("category", f"{reason}, with spellings merged", quotes)
+        return self._as("category", reason)
+
+    def _of_digits(self, text: Text) -> ColumnRole | None:
+        """The role of text that is numbers, perhaps among a few words. None for other text."""
+        filled = {
+            cell.strip(): count
+            for cell, count in zip(text.levels, text.counts().tolist(), strict=True)
+            if not is_missing(cell)
+        }
+        numbers = {cell: count for cell, count in filled.items() if looks_numeric(cell)}
+        others = {cell: count for cell, count in filled.items() if cell not in numbers}
+        words = {cell: count for cell, count in others.items() if not read_measurement(cell)}
+        n_filled, repeats = sum(filled.values()), len(filled) <= MOSTLY * sum(filled.values())
+        if any(map(LEADING_ZERO.match, numbers)) or are_codes(numbers):
+            return None
+        are_whole = all(map(WHOLE_NUMBER.match, numbers))
+        if are_whole and repeats and len(filled) == len(text.levels) and not others:
+            return self._as("category", f"{len(filled):,} whole numbers stored as text")
+        codes = [count for cell, count in words.items() if LETTERED_CODE.match(cell)]
+        if len(codes) >= 3 or (repeats and sum(codes) >= max(3, 0.01 * n_filled)):
+            return None
+        are_grades = others and sum(others.values()) >= len(others) * max(5, 0.01 * len(text))
+        if are_grades and len(numbers) <= MAX_GRADES:  # such as 0, 1, 2, 3+
+            return None
+        few_words = len(words) <= 3 and len(numbers) > 2 * MAX_GRADES
+        if few_words or sum(words.values()) <= (1 - MOSTLY) * n_filled:
+            return self._quantity("number")
         return None
-    n_distinct = len(np.unique(values))
-    if IDENTIFIER_NAME.search(name) and n_distinct >= NEARLY_ALL * len(values):
-        return "an identifier: a different number in each row"
-    dense = values.min() >= 0 and values.max() <= 2.5 * len(values)
-    if n_distinct == len(values) >= 30 and dense and not TIME_NAME.search(name):
-        return "a row number"
-    return None
 
 
-def _infer_text(name: str, text: Text, alone: bool) -> Decision:
-    counts = text.counts()
-    n_filled, n_levels = int(counts.sum()), len(text.levels)
-    if n_levels == 1 and n_filled == len(text):
-        return "drop", "the same in every row"
-    cells = [level.strip() for level in text.levels]
-    marker = np.array([cell.lower() in MISSING_MARKERS for cell in cells])
-    numeric = np.array([looks_numeric(cell) for cell in cells]) & ~marker
-    unique = n_filled >= MIN_ROWS_TO_JUDGE and n_levels >= NEARLY_ALL * n_filled
-    is_code = any(map(LEADING_ZERO.match, cells)) or (unique and IDENTIFIER_NAME.search(name))
-    if numeric.any() and not is_code:
-        if not (stray := ~numeric & ~marker).any():
-            # Whole numbers that someone chose to store as text are codes, if they repeat.
-            if n_levels > MOSTLY * n_filled or not all(map(WHOLE_NUMBER.match, cells)):
-                values = text.spread(parse_numbers(text.levels, name), blank=np.nan)
-                return _infer_numbers(name, values, alone)
-            return "category", f"{n_levels:,} whole numbers stored as text"
-        if counts[numeric].sum() >= MOSTLY * counts[~marker].sum():
-            return _numbers_with_strays(name, text, numeric, stray)
-    if not numeric.all() and parse_dates(text.levels, name) is not None:
-        return "date", "dates"
-    if strays := _strays_among_dates(text, marker):
-        return "date", f"dates, with {listed(strays, 3)} read as blank"
-    if unique:
-        return "drop", "an identifier: different text in each row"
-    return "category", _describe_levels(text)
-
-
-def _numbers_with_strays(name: str, text: Text, numeric: Array, stray: Array) -> Decision:
-    """A few grades such as 0, 1, 2, 3+ are a category. Measurements must be mended."""
-    numbers = [text.levels[code].strip() for code in np.flatnonzero(numeric)]
-    words = [text.levels[code] for code in np.flatnonzero(stray)]
-    rows = np.flatnonzero(text.spread(stray, blank=False)) + 1
-    graded = len(numbers) <= 10 and all(map(WHOLE_NUMBER.match, numbers))
-    if graded and len(rows) >= len(words) * max(5, 0.01 * len(text)):
-        return "category", f"{len(numbers)} whole numbers mixed with {listed(words, 3)}"
-    raise RownetError(
-        f"Column {name!r} holds numbers, except {listed(words, 3)} in data row(s) "
-        f"{listed(rows.tolist())}. Correct those cells, or read them as blanks with "
-        f"--number (in Python: columns={{{name!r}: 'number'}}), or use --category or --drop."
-    )
-
-
-def _strays_among_dates(text: Text, marker: Array) -> list[str]:
-    """The cells, such as "unknown", that are no dates in a column that mostly holds them."""
-    if not any(map(read_date, text.levels[:MIN_ROWS_TO_JUDGE])):
-        return []
-    dated, counts = np.array([bool(read_date(level)) for level in text.levels]), text.counts()
-    if counts[dated].sum() < MOSTLY * counts[~marker].sum():
-        return []
-    return [text.levels[code] for code in np.flatnonzero(~dated & ~marker)]
-
-
-def _describe_levels(text: Text) -> str:
-    merged = merged_spellings(text)
-    description = f"{len(set(merged)):,} levels"
-    for spelling, level in zip(text.levels, merged, strict=True):
-        if spelling != level:
-            return f"{description}, with spellings merged ({spelling!r} into {level!r})"
-    return description
+def _is_constant(values: Array) -> bool:
+    return bool((values[:1000] == values[0]).all() and (values == values[0]).all())

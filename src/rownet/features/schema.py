@@ -1,19 +1,20 @@
 """The columns that a model was fitted on, and how any later table is coerced to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rownet.errors import RownetError, did_you_mean, listed
+from rownet.errors import RownetError, listed, nearest
 from rownet.features.levels import Levels
 from rownet.features.roles import ColumnRole
 from rownet.limits import MAX_CELL_LENGTH
-from rownet.tables.frames import as_table
-from rownet.tables.spelling import parse_dates, parse_numbers
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.evidence import Quantity
+from rownet.tables.frames import as_table, as_text
+from rownet.tables.quantities import read_quantity
+from rownet.tables.table import Array, Column, Numbers, Table, Text
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,16 @@ class Schema:
 
     @classmethod
     def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> "Schema":
-        categories = [each.name for each in roles if each.role == "category"]
-        for name in categories:
-            _refuse_long_levels(name, table[name])
-        return cls(tuple(roles), {name: Levels.of(table[name]) for name in categories})
+        levels = {}
+        for role in (each for each in roles if each.role == "category"):
+            _refuse_long_levels(role.name, table[role.name])
+            levels[role.name] = Levels.of(category(role, table[role.name]), role.name)
+        return cls(tuple(roles), levels)
+
+    @cached_property
+    def categories(self) -> tuple[ColumnRole, ...]:
+        """The columns that have `levels`."""
+        return tuple(each for each in self.roles if each.name in self.levels)
 
     @cached_property
     def quantities(self) -> tuple[ColumnRole, ...]:
@@ -37,6 +44,16 @@ class Schema:
     @cached_property
     def needed(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.roles if each.role != "drop")
+
+    def reading(self) -> dict[str, Any]:
+        """The keywords with which `read_table` reads a file as the training table was read."""
+        used = [each for each in self.roles if each.role != "drop"]
+        return {
+            "text": [each.name for each in used if each.role not in ("number", "date")],
+            "numbers": [each.name for each in used if each.role == "number"],
+            "dates": [each.name for each in used if each.role == "date"],
+            "notations": {each.name: each.notation for each in used},
+        }
 
     def align(self, source: Any) -> Table:
         """The table, with columns matched by name or, if it has no names, by position."""
@@ -52,8 +69,8 @@ class Schema:
             return self._by_position(table)
         if missing:
             others = set(table.columns) - {each.name for each in self.roles}
-            hint = did_you_mean(missing[0], sorted(others)) if others else ""
-            hint = f" {hint}" if hint.startswith("Did") else ""
+            near = nearest(missing[0], sorted(others))
+            hint = "" if near is None else f" Did you mean {near!r}?"
             raise RownetError(f"The model needs the missing column(s) {listed(missing, 20)}.{hint}")
         return table
 
@@ -73,16 +90,22 @@ class Schema:
     def coerce(self, table: Table) -> dict[str, Array]:
         """An aligned table's quantities as numbers, then its categories as level codes."""
         numbers = {each.name: quantity(each, table[each.name]) for each in self.quantities}
-        return numbers | {name: levels.codes(table[name]) for name, levels in self.levels.items()}
+        return numbers | {each.name: self.codes(each, table[each.name]) for each in self.categories}
+
+    def codes(self, role: ColumnRole, column: Column) -> Array:
+        """A category's cells as the codes of its levels."""
+        return self.levels[role.name].codes(category(role, column))
 
     def as_json(self) -> dict[str, Any]:
         levels = {name: each.names for name, each in self.levels.items()}
-        return {"roles": [asdict(each) for each in self.roles], "levels": levels}
+        salts = {name: each.salt for name, each in self.levels.items() if each.salt}
+        return {"roles": [each.as_json() for each in self.roles], "levels": levels, "salts": salts}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
-        levels = {name: Levels(tuple(names)) for name, names in saved["levels"].items()}
-        return cls(tuple(ColumnRole(**each) for each in saved["roles"]), levels)
+        salts = saved.get("salts", {})
+        levels = {n: Levels(tuple(names), salts.get(n, "")) for n, names in saved["levels"].items()}
+        return cls(tuple(map(ColumnRole.from_json, saved["roles"])), levels)
 
 
 def _refuse_long_levels(name: str, column: Column) -> None:
@@ -95,18 +118,21 @@ def _refuse_long_levels(name: str, column: Column) -> None:
 
 def quantity(role: ColumnRole, column: Column) -> Array:
     """A column of any dtype as the numbers that its role calls for. NaN if unreadable."""
-    if isinstance(column, Text):
-        text = column.compact()
-        return text.spread(_parse(role, text.levels), blank=np.nan)
-    if isinstance(column, Dates) != (role.role == "date") and not column.blanks().all():
-        held = "dates" if isinstance(column, Dates) else "numbers"
-        raise RownetError(f"Column {role.name!r} held {role.role}s in training, but holds {held}.")
-    return column.seconds if isinstance(column, Dates) else column.values
+    return read_column(role, column)[0]
 
 
-def _parse(role: ColumnRole, cells: Sequence[str]) -> Array:
-    if role.role == "number":
-        return parse_numbers(cells, role.name)
-    seconds = parse_dates(cells, role.name, expected=True)
-    assert seconds is not None
-    return seconds
+def read_column(role: ColumnRole, column: Column) -> tuple[Array, Array | None]:
+    """As `quantity`, and which cells were unreadable, if any were."""
+    kind: Quantity = "date" if role.role == "date" else "number"
+    return read_quantity(role.name, column, kind, role.notation)
+
+
+def category(role: ColumnRole, column: Column) -> Column:
+    """A category's cells, with blanks in place of its missing-value codes."""
+    if not role.notation.missing:
+        return column
+    text = as_text(column)
+    codes = [
+        -1 if cell.strip() in role.notation.missing else at for at, cell in enumerate(text.levels)
+    ]
+    return replace(text, codes=text.spread(np.array(codes, np.int32), blank=-1))

@@ -7,14 +7,13 @@ import numpy as np
 
 from rownet.features.encoder import Encoder
 from rownet.features.levels import UNKNOWN
-from rownet.features.schema import quantity
-from rownet.tables.spelling import MISSING_MARKERS
-from rownet.tables.table import Array, Column, Table, Text
+from rownet.features.schema import read_column
+from rownet.tables.table import Array, Table
 
 Kind = Literal["unseen level", "blank", "unreadable", "out of range"]
 
 MEANINGS: dict[Kind, str] = {
-    "unseen level": "a level that training did not see",
+    "unseen level": "a level that was absent or rare in training",
     "blank": "a blank, which training did not see",
     "unreadable": "text that cannot be read, taken as a blank",
     "out of range": "a value far outside the training range",
@@ -39,22 +38,17 @@ def find_surprises(encoder: Encoder, table: Table) -> list[Surprise]:
 
 def _odd(encoder: Encoder, table: Table) -> Iterator[tuple[str, Kind, Array]]:
     for position, role in enumerate(encoder.schema.quantities):
-        values, blanks = quantity(role, table[role.name]), _blanks(table[role.name])
+        values, unread = read_column(role, table[role.name])
         low, high = encoder.plan["range"][position]
         margin = FAR * high - FAR * low
         yield role.name, "out of range", (values < low - margin) | (values > high + margin)
-        yield role.name, "unreadable", np.isnan(values) & ~blanks
+        blanks = np.isnan(values)
+        if unread is not None:
+            yield role.name, "unreadable", unread
+            blanks &= ~unread
         if position not in encoder.plan["flagged"]:
             yield role.name, "blank", blanks
     for name, levels in encoder.schema.levels.items():
         unknown, blanks = levels.codes(table[name]) == UNKNOWN, table[name].blanks()
         yield name, "unseen level", unknown & ~blanks
         yield name, "blank", unknown & blanks
-
-
-def _blanks(column: Column) -> Array:
-    """Among numbers and dates, the usual markers such as NA count as blanks."""
-    if not isinstance(column, Text):
-        return column.blanks()
-    markers = [level.strip().lower() in MISSING_MARKERS for level in column.levels]
-    return column.spread(np.array(markers, bool), blank=True)

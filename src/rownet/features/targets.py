@@ -1,20 +1,43 @@
 """What is to be predicted: its task, its names, its classes and its values."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from rownet import scratch
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CLASSES
+from rownet.tables.evidence import parse_numbers
 from rownet.tables.frames import as_column, as_table
-from rownet.tables.spelling import looks_numeric, parse_numbers
-from rownet.tables.table import Array, Column, Dates, Numbers, Rows, Table, Text
+from rownet.tables.table import (
+    Array,
+    Column,
+    Dates,
+    Locate,
+    Numbers,
+    Rows,
+    Table,
+    Text,
+    data_row,
+    distinct_values,
+    mapped,
+)
 
 Task = Literal["binary", "multiclass", "multilabel", "regression"]
 
-MAX_CLASSES_GUESSED = 10
+_NEGATIONS = {"no", "not", "non", "without"}
+_EVENT = re.compile(
+    "yes|positive|present|abnormal|anomal.*|attack|attrited|bad|cancell?ed|cancer|case|churn.*"
+    "|dead|death|deceased|default.*|defect.*|died|diseased?|fail.*|fake|faulty?|fraud.*|ill"
+    "|infected|malicious|malignant|phishing|sick|spam|tumou?r"
+)
+_ABSENCE = re.compile(
+    "negative|absent|benign|clean|control|genuine|good|healthy|legit.*|none|normal|ok|regular"
+    "|repaid|retained|safe|stayed|well|nein|nee"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +50,21 @@ class Targets:
     """Class indexes [rows], 0 or 1 [rows, labels], or numbers [rows, targets]."""
 
     @classmethod
-    def of(cls, y: Any, classify: bool) -> "Targets":
+    def of(cls, y: Any, classify: bool, locate: Locate = data_row) -> "Targets":
         if isinstance(y, Targets):
             return y
         if y is None:
             raise RownetError("Fitting requires y to be passed, but the target y is None.")
         columns = target_columns(y)
         for name, column in columns.items():
-            _refuse_blanks(name, column)
+            _refuse_blanks(name, column, locate)
         names = tuple(columns)
         if not classify:
-            values = [_numbers(name, column) for name, column in columns.items()]
-            return cls("regression", names, np.empty(0), np.stack(values, axis=1))
+            values = [_numbers(name, column, locate) for name, column in columns.items()]
+            return cls("regression", names, np.empty(0), _side_by_side(values, np.float64))
         if len(columns) > 1:
             flags = [_flags(name, column) for name, column in columns.items()]
-            return cls("multilabel", names, np.array([0, 1]), np.stack(flags, axis=1))
+            return cls("multilabel", names, np.array([0, 1]), _side_by_side(flags, np.int32))
         classes, indexes = _classes(names[0], _as_given(y, names[0], columns[names[0]]))
         return cls("binary" if len(classes) == 2 else "multiclass", names, classes, indexes)
 
@@ -56,20 +79,33 @@ class Targets:
         return len(self.names)
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=scratch.take(self.values, rows))
 
     def like(self, y: Any) -> Self:
         """Other rows' targets, in these classes."""
         other = Targets.of(y, classify=self.task != "regression")
-        if len(other.names) != len(self.names):
-            raise RownetError(f"Expected {len(self.names)} target(s), but got {len(other.names)}.")
+        order = self._places_among(other.names)
         if other.values.ndim == 2:
-            return replace(self, values=other.values)
+            is_in_order = order == list(range(len(other.names)))
+            return replace(self, values=other.values if is_in_order else other.values[:, order])
         index = {label: position for position, label in enumerate(self.classes.tolist())}
         if unknown := [label for label in other.classes.tolist() if label not in index]:
             raise RownetError(f"The training rows have no class {listed(unknown)}.")
         positions = np.array([index[label] for label in other.classes.tolist()], np.int32)
-        return replace(self, values=positions[other.values])
+        return replace(self, values=scratch.take(positions, other.values))
+
+    def _places_among(self, names: Sequence[str]) -> list[int]:
+        """Where each target is among `names`: by name or, if the names differ, by position."""
+        if set(self.names) <= set(names) and (len(self.names) > 1 or self.task == "regression"):
+            return [names.index(name) for name in self.names]
+        if len(names) != len(self.names):
+            raise RownetError(f"Expected {len(self.names)} target(s), but got {len(names)}.")
+        pairs = zip(self.names, names, strict=True)
+        if any(ours != theirs and theirs in self.names for ours, theirs in pairs):
+            raise RownetError(
+                f"The targets are {listed(self.names)}, but got {listed(names)}. Rename them."
+            )
+        return list(range(len(names)))
 
 
 def target_columns(y: Any) -> dict[str, Column]:
@@ -89,46 +125,55 @@ def target_columns(y: Any) -> dict[str, Column]:
     return {str(getattr(y, "name", None) or "y"): as_column(y)}
 
 
-def guess_task(column: Column) -> tuple[Literal["classification", "regression"], str]:
-    """The task that a target column suggests, and why."""
-    if isinstance(column, Text):
-        text = column.compact()
-        numeric = np.array([looks_numeric(level) for level in text.levels], bool)
-        if numeric.sum() > MAX_CLASSES_GUESSED and text.counts()[numeric].sum() > 0.9 * len(text):
-            return "regression", "the target holds mostly numbers"
-        return "classification", f"the target is text with {len(text.levels):,} values"
-    if isinstance(column, Dates):
-        return "regression", "the target holds dates"
-    distinct = np.unique(column.values[~column.blanks()]).astype(np.float64)
-    if (distinct != np.round(distinct)).any():
-        return "regression", "the target holds fractions"
-    few = len(distinct) <= 2 or len(distinct) <= min(MAX_CLASSES_GUESSED, len(column) / 2)
-    reason = f"the target holds {len(distinct):,} different whole numbers"
-    return "classification" if few else "regression", reason
+def default_positive(classes: Array) -> int:
+    """Of two classes, the index of the one to detect: by their words, or else the later one."""
+    if len(classes) != 2:
+        return 1
+    first, second = (re.findall(r"[^\W\d_]+", str(label).casefold()) for label in classes)
+    for one, other, index in ((first, second, 0), (second, first, 1)):
+        if _NEGATIONS.intersection(other) - set(one):
+            return int(index if _sign(one) >= 0 else not index)
+    return int(_sign(first) <= _sign(second))
 
 
-def _refuse_blanks(name: str, column: Column) -> None:
+def _sign(words: Sequence[str]) -> int:
+    """1 for the name of an event, -1 for that of its absence, and else 0."""
+    return any(map(_EVENT.fullmatch, words)) or -any(map(_ABSENCE.fullmatch, words))
+
+
+def _side_by_side(columns: Sequence[Array], dtype: type) -> Array:
+    matrix = scratch.empty((len(columns[0]), len(columns)), dtype)
+    for at, column in enumerate(columns):
+        matrix[:, at] = column
+    return matrix
+
+
+def _refuse_blanks(name: str, column: Column, locate: Locate) -> None:
     if isinstance(column, Dates):
-        raise RownetError(f"The target {name!r} holds dates. Turn them into numbers of days first.")
+        raise RownetError(
+            f"The target {name!r} holds dates. Turn them into numbers of days or, to use them as "
+            "classes, into text (--category)."
+        )
     blanks = column.blanks()
     if isinstance(column, Numbers):
         blanks = blanks | np.isinf(column.values)
     if blanks.any():
         raise RownetError(
             f"The target {name!r} is blank, NaN or infinite in {blanks.sum():,} row(s), first in "
-            f"data row {blanks.argmax() + 1}. A target is never filled in: leave those rows out."
+            f"{locate(int(blanks.argmax()))}. A target is never filled in: leave those rows out."
         )
 
 
-def _numbers(name: str, column: Column) -> Array:
+def _numbers(name: str, column: Column, locate: Locate) -> Array:
     if isinstance(column, Numbers):
-        return column.values.astype(np.float64)
+        return column.values
     assert isinstance(column, Text)
-    values = column.spread(parse_numbers(column.levels, name), blank=np.nan)
+    column = column.compact()
+    values = column.spread(parse_numbers(column.levels, name, column.notation), blank=np.nan)
     if (unread := ~np.isfinite(values)).any():
         raise RownetError(
             f"Regression needs numbers, but the target {name!r} holds "
-            f"{column.levels[column.codes[unread.argmax()]]!r} in data row {unread.argmax() + 1}. "
+            f"{column.levels[column.codes[unread.argmax()]]!r} in {locate(int(unread.argmax()))}. "
             "Correct that cell or, if these are classes, classify instead."
         )
     return values
@@ -140,7 +185,7 @@ def _flags(name: str, column: Column) -> Array:
             f"Several class targets must each hold 0 or 1, but {name!r} holds other values. "
             "Fit one model for each such target."
         )
-    return column.values.astype(np.int32)
+    return column.values
 
 
 def _as_given(y: Any, name: str, column: Column) -> Column:
@@ -161,10 +206,11 @@ def _classes(name: str, column: Column) -> tuple[Array, Array]:
     if isinstance(column, Text):
         text = column.compact()
         classes, ranks = np.unique(np.array(text.levels, dtype=object), return_inverse=True)
-        indexes = ranks[text.codes]
+        indexes = text.spread(ranks.astype(np.int32), blank=-1)
     else:
         assert isinstance(column, Numbers)
-        classes, indexes = np.unique(column.values, return_inverse=True)
+        classes = distinct_values(column.values)
+        indexes = mapped(lambda cells: classes.searchsorted(cells).astype(np.int32), column.values)
         if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
             raise RownetError(
                 f"Unknown label type: the target {name!r} holds continuous numbers, not classes. "
@@ -175,4 +221,4 @@ def _classes(name: str, column: Column) -> tuple[Array, Array]:
             f"The target {name!r} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
             "If it is a quantity, use NetRegressor or --task regression."
         )
-    return classes, indexes.astype(np.int32)
+    return classes, indexes

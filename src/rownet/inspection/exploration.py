@@ -8,9 +8,10 @@ import numpy as np
 
 from rownet.data.examples import Examples, typed
 from rownet.data.identity import data_hash, row_hashes, versions
+from rownet.data.task import guess_task
 from rownet.errors import RownetError, did_you_mean, listed
 from rownet.features.roles import ColumnRole, decide_roles
-from rownet.features.targets import Targets, Task, guess_task, target_columns
+from rownet.features.targets import Targets, Task, target_columns
 from rownet.inspection import notes
 from rownet.inspection.association import find_leaks, strengths
 from rownet.inspection.correlation import correlated_pairs, correlations
@@ -132,7 +133,7 @@ def _with_target(
     if task is not None and task not in TASKS:
         raise RownetError(f"task cannot be {task!r}. {did_you_mean(task, TASKS)}")
     given = target_columns(y)
-    guesses = [guess_task(column) for column in given.values()]
+    guesses = [guess_task(column, name) for name, column in given.items()]
     guess, reason = max(guesses, key=lambda each: each[0] == "regression")
     classify = (task or guess) == "classification"
     data = Examples.of(table, Targets.of(y, classify), groups, roles=roles)

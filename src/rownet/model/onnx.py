@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rownet.atomic import PathLike, check_writable, replacing
-from rownet.errors import RownetError, needs_extra
+from rownet.errors import RownetError, listed, needs_extra
 from rownet.features.encoder import Encoder
 from rownet.features.inputs import Inputs, transform
 from rownet.model.members import Network
@@ -95,6 +95,11 @@ def _exportable(model: "Model") -> list[Network]:
         )
     if "" in model.encoder.schema.needed:
         raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
+    if hidden := [name for name, each in model.encoder.schema.levels.items() if each.salt]:
+        raise RownetError(
+            f"The levels of {listed(hidden)} may name people, so the model holds only their "
+            "hashes, which ONNX cannot compute. Replace them with codes, or drop the column."
+        )
     size = sum(tensor.nbytes for each in networks for tensor in each.tensors.values())
     if size > MAX_BYTES:
         raise RownetError(

@@ -10,7 +10,7 @@ import polars as pl
 from rownet.atomic import PathLike
 from rownet.features.surprises import Kind, Surprise
 from rownet.model.model import Model
-from rownet.tables.read import ReadOptions, read_chunks
+from rownet.tables.read import ReadOptions, scan_table
 from rownet.tables.table import Array
 
 
@@ -41,19 +41,18 @@ class PredictionStream:
         margin = None if self.coverage is None else model.margin(self.coverage)
         verbatim = [name for name in self.keep if self.verbatim and name not in schema.needed]
         self.n_rows, self._counts = 0, Counter()
-        for chunk in read_chunks(
-            self.source,
-            self.options,
-            columns=list(dict.fromkeys([*schema.needed, *self.keep])),
-            text=[*schema.levels, *verbatim],
-            numbers=[each.name for each in schema.roles if each.role == "number"],
-            dates=[each.name for each in schema.roles if each.role == "date"],
-        ):
-            table = schema.align(chunk)
-            self.n_rows += len(table)
-            self._counts.update({each[:2]: each.rows for each in model.surprises(table)})
-            answers = _answers(model, model.respond(table), margin, self.verbatim)
-            yield beside([chunk[name] for name in dict.fromkeys(self.keep)], answers)
+        request = schema.reading()
+        request["text"] += verbatim
+        columns = list(dict.fromkeys([*schema.needed, *self.keep]))
+        with scan_table(self.source, self.options, columns=columns, **request) as scan:
+            scan.warn()
+            for piece in scan.pieces():
+                table = schema.align(piece.table())
+                self.n_rows += len(table)
+                self._counts.update({each[:2]: each.rows for each in model.surprises(table)})
+                answers = _answers(model, model.respond(table), margin, self.verbatim)
+                kept = piece.frame().select(pl.selectors.by_name(self.keep)) if self.keep else ()
+                yield beside(list(kept), answers)
 
 
 def beside(kept: Sequence[pl.Series], answers: Mapping[str, Any]) -> pl.DataFrame:

@@ -7,7 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
-from rownet.features.targets import Targets, guess_task
+from rownet.data.task import guess_task
+from rownet.features.targets import Targets
 from rownet.inspection.correlation import correlations as pearson
 from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
 from rownet.plot.data import (

@@ -39,6 +39,8 @@ class Copy:
 def _parsed(text: pl.Series, dtype: pl.DataType) -> pl.Series:
     if dtype == pl.Boolean:
         return text == "true"
+    if dtype == pl.Date:
+        return text.str.to_date("%Y-%m-%d", strict=False)
     if dtype == pl.Datetime:
         return text.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
     return text.cast(dtype, strict=False)

@@ -14,6 +14,7 @@ import polars as pl
 from rownet.errors import RownetError
 from rownet.tables import layout
 from rownet.tables.decoding import read_lines
+from rownet.tables.evidence import Evidence
 from rownet.tables.layout import (
     SAMPLE_ROWS,
     Block,
@@ -23,15 +24,7 @@ from rownet.tables.layout import (
     numbered,
 )
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import (
-    CODE,
-    COMMA,
-    POINT,
-    Evidence,
-    is_missing,
-    looks_numeric,
-    read_number,
-)
+from rownet.tables.spelling import CODE, COMMA, POINT, is_missing, looks_numeric, read_number
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_SIZE = 200_000

@@ -1,20 +1,34 @@
 """The entrance for tables held in memory: pandas, Polars, Arrow, NumPy, dicts and lists."""
 
 import datetime
+import decimal
 import math
 import numbers
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_COLUMNS
-from rownet.tables.spelling import CODE
-from rownet.tables.table import Array, Column, Dates, Numbers, Table, Text
+from rownet.tables.notation import Notation, Zone
+from rownet.tables.periods import are_periods, period_starts
+from rownet.tables.spelling import CODE, cleaned
+from rownet.tables.table import (
+    Array,
+    Column,
+    Dates,
+    Numbers,
+    Table,
+    Text,
+    distinct_values,
+    mapped,
+    sort_keys,
+)
 
 LARGEST_EXACT = 2**53
 """float64 rounds larger whole numbers, and so would merge long codes."""
@@ -32,6 +46,10 @@ def as_table(source: Any, wanted: Iterable[str] | None = None) -> Table:
         raise RownetError("A sparse matrix is not supported. Pass X.toarray().")
     if isinstance(source, Mapping):
         return _from_mapping(source, wanted)
+    if hasattr(type(source), "__dask_graph__"):
+        source = source.compute()
+    if _is_row(source):
+        source = [source]
     library = _library_of(source)
     if library == "pandas" and source.ndim == 2:
         _refuse_too_many(source.shape[1])
@@ -39,13 +57,18 @@ def as_table(source: Any, wanted: Iterable[str] | None = None) -> Table:
         return _assemble(list(source.items()), len(source), named, wanted)
     if library == "pandas" and source.index.dtype.kind == "O":
         return _from_mapping(source.to_dict(), wanted)  # one row, as frame.iloc[0] gives it
+    if library == "polars" and hasattr(source, "collect"):
+        from rownet.tables.lazy import collect
+
+        return collect(source, wanted)
     if library != "pandas" and (library == "polars" or hasattr(source, "__arrow_c_stream__")):
         frame = _as_polars_frame(source)
         return _assemble([(each.name, each) for each in frame], frame.height, True, wanted)
-    if isinstance(source, Sequence) and source and all(isinstance(r, Mapping) for r in source):
-        names = dict.fromkeys(name for row in source for name in row)
-        columns = [(name, [row.get(name) for row in source]) for name in names]
-        return _assemble(columns, len(source), True, wanted)
+    if isinstance(source, Sequence) and source and all(map(_is_row, source)):
+        rows = [row if isinstance(row, Mapping) else row._asdict() for row in source]
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = [(name, [row.get(name) for row in rows]) for name in names]
+        return _assemble(columns, len(rows), True, wanted)
     return _from_array(source, wanted)
 
 
@@ -55,12 +78,32 @@ def as_column(values: Any) -> Column:
         return _from_objects(values)
     if isinstance(values, Column):
         return values
+    if hasattr(type(values), "__dask_graph__"):
+        values = values.compute()
     library = _library_of(values)
     if library == "polars" or library == "pyarrow":
         return _from_polars(values)
     if library == "pandas" and values.ndim == 1:
         return _from_pandas(values)
     return _from_numpy(values)
+
+
+def as_text(column: Column) -> Text:
+    """Any column as text, with each number or date spelled as a level is."""
+    if isinstance(column, Text):
+        return column
+    values = sort_keys(column)
+    distinct = distinct_values(values)
+    distinct = distinct[~np.isnan(distinct)]
+    if isinstance(column, Numbers):
+        names = tuple(map(number_text, distinct))
+    else:  # 2024-03-31, as such a level is best written
+        names = tuple(np.datetime_as_string(distinct.astype("M8[s]"), unit="auto").tolist())
+
+    def codes(cells: Array) -> Array:
+        return np.where(np.isnan(cells), -1, np.searchsorted(distinct, cells)).astype(np.int32)
+
+    return Text(mapped(codes, values), names, column.notation)
 
 
 def number_text(value: Any) -> str:
@@ -76,11 +119,14 @@ def _library_of(value: object) -> str:
     return next((name for name in ("pandas", "polars", "pyarrow") if name in packages), "")
 
 
+def _is_row(value: object) -> bool:
+    """A dict or a named tuple."""
+    return isinstance(value, Mapping) or (isinstance(value, tuple) and hasattr(value, "_asdict"))
+
+
 def _as_polars_frame(source: Any) -> Any:
     import polars as pl
 
-    if isinstance(source, pl.LazyFrame):
-        return source.collect()
     _refuse_repeated(getattr(source, "column_names", ()))
     return source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
 
@@ -104,6 +150,9 @@ def _assemble(
 ) -> Table:
     _refuse_too_many(len(sources))
     names = [str(name) for name, _ in sources]
+    if named and wanted is not None and not all(map(str.isascii, names)):
+        spelled = {cleaned(name): name for name in wanted if name not in names}
+        names = [spelled.pop(cleaned(name), name) for name in names]
     # With a wanted column missing, all are kept so that the message can suggest a near name.
     kept = set(wanted) if named and wanted is not None else set(names)
     skipped = set(names) - kept if kept.issubset(names) else set()
@@ -179,7 +228,7 @@ def _from_numpy(values: Any) -> Column:
         case "b" | "i" | "u" | "f":
             return Numbers(array)
         case "M":
-            return Dates((array - _EPOCH) / _SECOND)
+            return Dates((array - _EPOCH) / _SECOND, Notation(zone=""))
         case "m":
             return Numbers(array / _SECOND)
         case "c":
@@ -199,11 +248,27 @@ def _from_pandas(series: Any) -> Column:
         return _from_numpy(series.dt.start_time.to_numpy())
     if dtype.type in (list, dict):  # Arrow's nested types, which are refused there
         return _from_objects(series.tolist())
+    if zone := getattr(dtype, "tz", None):
+        return _in_zone(_from_numpy(series.dt.tz_convert(None).to_numpy()), str(zone))
     codes, distinct = series.factorize()
     levels = _from_objects([*distinct.tolist(), None])  # the code -1 picks the blank
-    if dtype.name == "category" and isinstance(levels, Numbers):
-        return Text(codes.astype(np.int32), tuple(map(number_text, distinct)))
-    return levels.take(codes)
+    if dtype.name != "category" or isinstance(levels, Dates):
+        return levels.take(codes)
+    if isinstance(levels, Text):
+        return replace(levels.take(codes), is_category=True)
+    names = map(
+        number_text, distinct if distinct.categories.dtype.kind in "iu" else levels.values[:-1]
+    )
+    return Text(codes.astype(np.int32), tuple(names), is_category=True)
+
+
+def zone_of(name: str | None) -> Zone:
+    """The kind of a time zone, from its name."""
+    return "" if not name else "UTC" if name in ("UTC", "Etc/UTC", "GMT", "+00:00") else "offset"
+
+
+def _in_zone(dates: Column, zone: str | None) -> Column:
+    return replace(dates, notation=Notation(zone=zone_of(zone)))
 
 
 def _from_polars(values: Any) -> Column:
@@ -213,13 +278,23 @@ def _from_polars(values: Any) -> Column:
         return _from_numpy(values.to_numpy())
     series = values if isinstance(values, pl.Series) else pl.Series(values)
     dtype = series.dtype
-    if dtype == pl.Date or dtype == pl.Datetime or dtype == pl.Duration:
+    if are_periods(dtype):
+        return Dates(period_starts(series), Notation(zone=""))
+    if isinstance(dtype, pl.Datetime):
+        return _in_zone(_from_numpy(series.to_numpy()), dtype.time_zone)
+    if dtype.is_float() or dtype in (pl.Date, pl.Duration):
         return _from_numpy(series.to_numpy())
-    fits_numpy = dtype.is_integer() and "128" not in str(dtype) and not series.has_nulls()
-    if dtype.is_float() or fits_numpy:
-        return _from_numpy(series.to_numpy())
+    if dtype.is_integer() and "128" not in str(dtype):
+        array = series.to_numpy()  # floats, if there are blanks
+        if not (series.has_nulls() and (np.abs(array) >= LARGEST_EXACT).any()):
+            return Numbers(array)
+    if dtype == pl.Boolean and not series.has_nulls():
+        return Numbers(series.to_numpy())
     # Python's own dict is slower than Polars, but needs no thread pool, which fork breaks.
-    return _from_objects(series.to_list())
+    column = _from_objects(series.to_list())
+    if dtype in (pl.Categorical, pl.Enum) and isinstance(column, Text):
+        return replace(column, is_category=True)
+    return column
 
 
 def _from_objects(cells: Sequence[Any]) -> Column:
@@ -241,14 +316,19 @@ def _from_objects(cells: Sequence[Any]) -> Column:
 
 def _from_distinct(cells: list[Any]) -> Column:
     kinds = {type(cell) for cell in cells if cell is not None}
+    if any(kind.__name__ == "Period" for kind in kinds):
+        return _from_distinct([getattr(cell, "start_time", cell) for cell in cells])
     if all(issubclass(kind, numbers.Number | np.bool_) for kind in kinds):
         array = np.array(cells)
         if array.dtype != object:
             return _from_numpy(array)
-        if not any(isinstance(c, int | np.integer) and abs(int(c)) > LARGEST_EXACT for c in cells):
+        exact: list[Any] = [c for c in cells if isinstance(c, int | np.integer | decimal.Decimal)]
+        if not any(LARGEST_EXACT < abs(cell) < math.inf for cell in exact):
             return Numbers(array.astype(np.float64))
     elif all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
-        return Dates(np.array([_seconds(cell) for cell in cells]))
+        zones = {zone_of(str(getattr(cell, "tzinfo", None) or "")) for cell in cells}
+        zone: Zone = "offset" if "offset" in zones else "UTC" if "UTC" in zones else ""
+        return Dates(np.array([_seconds(cell) for cell in cells]), Notation(zone=zone))
     elif all(issubclass(kind, datetime.timedelta | datetime.time) for kind in kinds):
         return Numbers(np.array([_seconds(cell) for cell in cells]))
     levels: dict[str, int] = {}

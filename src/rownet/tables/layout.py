@@ -12,8 +12,10 @@ import polars as pl
 
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
+from rownet.tables.evidence import parse_numbers
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import MISSING_MARKERS, UNIT, looks_numeric, parse_numbers, read_date
+from rownet.tables.spelling import MISSING_MARKERS, looks_numeric, read_date
+from rownet.tables.units import UNIT
 
 SAMPLE_ROWS = 100
 BLOCK_SIZE = 1 << 24

@@ -13,10 +13,12 @@ from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean, listed
 from rownet.tables.copies import Copy
 from rownet.tables.formats import naming, open_source
+from rownet.tables.gathering import gather
 from rownet.tables.layout import Block, Intent, Source, check_width, name_key
+from rownet.tables.notation import Notation
 from rownet.tables.options import ReadOptions
-from rownet.tables.survey import Kind, Survey
-from rownet.tables.table import Array
+from rownet.tables.survey import Kind, Survey, settle
+from rownet.tables.table import Array, Table
 
 __all__ = ["ReadOptions", "Scan", "read_chunks", "read_header", "read_table", "scan_table"]
 
@@ -86,6 +88,7 @@ def scan_table(
     text: Collection[str] = (),
     numbers: Collection[str] = (),
     dates: Collection[str] = (),
+    notations: Mapping[str, Notation] | None = None,
     copy: Collection[str] = (),
     every_row: bool = False,
     in_memory: bool = False,
@@ -107,6 +110,8 @@ def scan_table(
         One with unreadable cells comes back as text, its other cells spelled plainly.
     dates : collection of str
         Likewise for dates, which may then be a spreadsheet's serial numbers.
+    notations : mapping of str to Notation, optional
+        How a model's training table wrote each column, so that this one is read the same way.
     copy : collection of str
         Columns for `Piece.copies`, which the file must have. They need not be read as well.
     every_row : bool
@@ -121,7 +126,7 @@ def scan_table(
     """
     kinds: dict[Kind, Collection[str]] = {"number": numbers, "date": dates, "text": text}
     expected = {name: kind for kind, names in kinds.items() for name in names}
-    request = _Request(columns, drop, copy, expected)
+    request = _Request(columns, drop, copy, expected, notations or {})
     known = frozenset(map(name_key, [*request.required, *expected]))
     intent = Intent(options, known, every_row, in_memory)
     with open_source(source, intent) as opened:
@@ -136,6 +141,7 @@ class _Request:
     drop: Collection[str]
     copy: Collection[str]
     expected: Mapping[str, Kind]
+    notations: Mapping[str, Notation]
 
     @property
     def required(self) -> list[str]:
@@ -234,6 +240,11 @@ class Scan:
         """The pieces as frames with one schema."""
         return (piece.frame() for piece in self.pieces())
 
+    def table(self) -> Table:
+        """All the pieces as one table, which lies on disk if it is large."""
+        whole = [name for name, survey in self.surveys.items() if survey.expected]
+        return gather((piece.table() for piece in self.pieces()), self.n_rows, whole)
+
     def _survey(self) -> None:
         source, request = self._source, self._request
         header = dict.fromkeys(source.names)
@@ -258,7 +269,7 @@ class Scan:
         if respelled := [own for own, survey in self.surveys.items() if survey.needs_its_text]:
             self._as_text.update(self._in_file[own] for own in respelled)
             self._held = None
-        _settle(self.surveys.values(), source)
+        settle(self.surveys.values(), source.proven_marks, source.points_are_usual)
 
     def _meet(self, header: Collection[str]) -> None:
         """Prepare for the columns that have not been seen before."""
@@ -272,7 +283,8 @@ class Scan:
                 self._in_file[own] = name
                 kind = request.expected.get(own)
                 if name in reads:
-                    self.surveys[own] = Survey(own, self._intent.options, kind)
+                    saved = request.notations.get(own)
+                    self.surveys[own] = Survey(own, self._intent.options, kind, saved)
                 if kind == "text" or (own in self._copies and not self._source.is_typed):
                     self._as_text.add(name)
 
@@ -303,19 +315,14 @@ class Piece:
         """The columns that are read, as numbers, dates, booleans and text."""
         return pl.DataFrame([s.convert(self._cells[n]).alias(n) for n, s in self._surveys.items()])
 
+    def table(self) -> Table:
+        """As `frame`, with each column's notation and its unreadable cells."""
+        columns = {name: each.column(self._cells[name]) for name, each in self._surveys.items()}
+        return Table(columns, len(self.rows))
+
     def copies(self, typed: bool = False) -> list[pl.Series]:
         """The copied columns, as the file has them.
 
         With `typed`, text becomes numbers, dates or booleans where that changes no spelling.
         """
         return [c.convert(self._cells[n], typed).alias(n) for n, c in self._copies.items()]
-
-
-def _settle(surveys: Collection[Survey], source: Source) -> None:
-    """Settle each column's convention, with the other columns of its kind as witnesses."""
-    proven: dict[Kind, set[int]] = {survey.read_as: set() for survey in surveys}
-    for survey in surveys:
-        proven[survey.read_as] |= survey.evidence.proven
-    proven.setdefault("number", set()).update(source.proven_marks)
-    for survey in surveys:
-        survey.settle(proven[survey.read_as], source.points_are_usual)

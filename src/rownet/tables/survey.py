@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Set
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Collection, Iterator, Set
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,16 +12,27 @@ import polars as pl
 from rownet.errors import RownetError
 from rownet.limits import MAX_CELL_LENGTH
 from rownet.tables import spelling
+from rownet.tables.evidence import Evidence, Quantity, code_values, reader, value_of
+from rownet.tables.frames import LARGEST_EXACT, as_column, zone_of
 from rownet.tables.layout import cell_too_long
+from rownet.tables.notation import UNSETTLED, Notation
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import CODE, COMMA, POINT, THOUSANDS_OR_DECIMALS, Evidence, Reader
+from rownet.tables.periods import are_periods, period_starts
+from rownet.tables.series import (
+    DATETIME,
+    as_text,
+    from_seconds,
+    iso_dates,
+    simple_numbers,
+    text_column,
+)
+from rownet.tables.spelling import CODE, COMMA, POINT, THOUSANDS_OR_DECIMALS, Reading
+from rownet.tables.table import Array, Column, Text
 
 Kind = Literal["number", "date", "boolean", "text"]
 
-_DATETIME = pl.Datetime("us")
-_EXACT_FLOATS = 2**53
 _TRAITS = [r"\.", ",", THOUSANDS_OR_DECIMALS, CODE]  # simple numbers alike in these read alike
-_ISO_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z"]
+_SAMPLE_CELLS = 200
 
 
 @dataclass
@@ -32,17 +42,32 @@ class Survey:
     name: str
     options: ReadOptions
     expected: Kind | None = None
+    saved: Notation | None = None
+    """How a model's training table wrote the column."""
+    notation: Notation = field(init=False)
     kinds: set[Kind] = field(default_factory=set)  # of the values seen
     dtypes: set[pl.DataType] = field(default_factory=set)  # of the blocks that held values
     evidence: Evidence = field(default_factory=Evidence)
     doubt_row: int = 0
     fractional: set[int] = field(default_factory=set)  # the conventions that give fractions
-    convention: int = 0
+    sample: set[str] = field(default_factory=set)  # of the numbers that came as text
+    is_category: bool = False
+
+    def __post_init__(self) -> None:
+        options, saved = self.options, self.saved or UNSETTLED
+        self.notation = replace(
+            saved,
+            decimal=options.decimal or saved.decimal,
+            date_order=options.date_order or saved.date_order,
+            missing=tuple(dict.fromkeys([*saved.missing, *(options.missing or ())])),
+        )
 
     @property
     def kind(self) -> Kind:
         """The one kind that every value has, or else text."""
-        if self.expected == "text" or len(self.kinds) > 1 or self.evidence.mixes_units:
+        if self.expected == "text" or len(self.kinds) > 1:
+            return "text"
+        if self.kinds == {"number"} and self.evidence.mixes_units and not self.saved:
             return "text"
         return next(iter(self.kinds), self.expected or "text")
 
@@ -59,7 +84,11 @@ class Survey:
     def needs_its_text(self) -> bool:
         """Whether a source parsed as numbers what has turned out to need its spelling."""
         is_parsed = any(dtype.is_numeric() for dtype in self.dtypes)
-        return is_parsed and self.kind == "text"
+        return is_parsed and self.read_as == "text"
+
+    @property
+    def _quantity(self) -> Quantity:
+        return "date" if self.read_as == "date" else "number"
 
     def add(self, cells: pl.Series, rows: pl.Series) -> None:
         """Take note of one block's cells."""
@@ -67,6 +96,8 @@ class Survey:
             return
         if cells.dtype in (pl.Categorical, pl.Enum) and self.expected is None:
             self.kinds.add("text")
+            self.is_category = True
+        zone = zone_of(getattr(cells.dtype, "time_zone", None))
         cells = self._standard(cells)
         dtype = cells.dtype
         self.dtypes.add(dtype)
@@ -74,10 +105,19 @@ class Survey:
             self._add_text(cells, rows)
         elif dtype.is_numeric():
             self.kinds.add("number")
-            if len(self.fractional) < 2 and not _is_whole(cells.cast(pl.Float64).to_numpy()):
+            self._add_bare(cells)
+            if dtype.is_float() and len(self.fractional) < 2 and not _is_whole(cells.to_numpy()):
                 self.fractional = {POINT, COMMA}
+        elif dtype == pl.Boolean:
+            self.kinds.add("boolean")
         else:
-            self.kinds.add("boolean" if dtype == pl.Boolean else "date")
+            self.kinds.add("date")
+            self.evidence.units[zone] += 1
+
+    def _add_bare(self, numbers: pl.Series) -> None:
+        if self.notation.max_fraction is not None:
+            largest = np.nanmax(np.abs(numbers.to_numpy()), initial=self.evidence.largest_bare)
+            self.evidence.largest_bare = float(largest)
 
     def _add_text(self, cells: pl.Series, rows: pl.Series) -> None:
         if (cells.str.len_bytes() > MAX_CELL_LENGTH).any():
@@ -94,152 +134,188 @@ class Survey:
                     return
         if self.evidence.doubt != doubt:
             self.doubt_row = rows.filter(cells == self.evidence.doubt)[0]
+        if self.expected is None and len(self.sample) < _SAMPLE_CELLS:
+            self.sample.update(cells.drop_nulls().unique(maintain_order=True).head(_SAMPLE_CELLS))
 
     def _witnesses(self, cells: pl.Series) -> Iterator[str]:
         """Cells that between them show all there is to see, with text found at a glance."""
         yield from cells.drop_nulls().head(5)
         if self.read_as == "date":
-            is_iso = _iso_dates(cells).is_not_null()
-            yield from cells.filter(is_iso).head(1)
-            yield from cells.filter(~is_iso).drop_nulls().unique(maintain_order=True)
-            return
-        numbers = _simple_numbers(cells)
-        traits = [cells.str.contains(pattern) for pattern in _TRAITS]
-        traits += [numbers == 0, numbers != numbers.floor(), numbers.abs() >= _EXACT_FLOATS]
-        form = np.packbits([trait.fill_null(False).to_numpy() for trait in traits], axis=0)[0]
-        is_simple = numbers.is_not_null()
-        yield from cells.filter(is_simple).filter(
-            pl.Series(form).filter(is_simple).is_first_distinct()
-        )
-        yield from cells.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)
+            is_simple = iso_dates(cells).is_not_null()
+            form = cells.str.extract(r":.*(Z|[+-][0-9:]+)$")
+        else:
+            numbers = simple_numbers(cells)
+            self._add_bare(numbers)
+            traits = [cells.str.contains(pattern) for pattern in _TRAITS]
+            traits += [numbers == 0, numbers != numbers.floor(), numbers.abs() >= LARGEST_EXACT]
+            bits = np.packbits([trait.fill_null(False).to_numpy() for trait in traits], axis=0)
+            is_simple, form = numbers.is_not_null(), pl.Series(bits[0])
+        yield from cells.filter(is_simple).filter(form.filter(is_simple).is_first_distinct())
+        yield from cells.filter(~is_simple).drop_nulls().unique(maintain_order=True)
 
     def _add_cell(self, cell: str) -> None:
         kinds: list[Kind] = ["date"] if self.expected == "date" else ["number", "date", "boolean"]
-        if self.expected is None and re.match(CODE, cell):
+        if self.expected is None and re.match(CODE, spelling.cleaned(cell)):
             kinds = []
         for kind in kinds:
-            if reading := self._reader(kind)(cell):
+            if reading := self._read(cell, kind):
                 self.kinds.add(kind)
                 if kind == self.read_as:
                     self.evidence.add(cell, reading)
                 for mark in {POINT, COMMA} - self.fractional:
-                    if not _is_whole(np.float64(reading.value(mark))):
+                    if not _is_whole(np.array(reading.value(mark))):
                         self.fractional.add(mark)
                 return
         self.kinds.add("text")
 
-    def settle(self, proven_nearby: Set[int], points_are_usual: bool) -> None:
-        """Choose the decimal mark or date order, given what the file's other columns prove."""
-        options, evidence = self.options, self.evidence
-        if self.read_as == "number":
-            given = options.decimal and int(options.decimal == "comma")
-            evidence.first_is_usual &= points_are_usual
-            doubt = "have decimals or thousands. Give --decimal point or --decimal comma"
-        elif self.read_as == "date":
-            given = options.date_order and int(options.date_order == "mdy")
-            doubt = "have the day or the month first. Give --date-order dmy or --date-order mdy"
-        else:
+    def _read(self, cell: str, kind: Kind) -> Reading | None:
+        if kind == self.expected and kind in ("number", "date"):
+            return reader("date" if kind == "date" else "number", self.notation)(cell)
+        if kind == "date":
+            return spelling.read_date(cell, self.notation)
+        return spelling.read_number(cell) if kind == "number" else spelling.read_boolean(cell)
+
+    def _settle(self, marks: Set[int], orders: Set[int], points_are_usual: bool) -> None:
+        """Choose the notation, given the decimal marks and date orders that the file proves."""
+        evidence, known = self.evidence, self.notation
+        if self.read_as == "text":  # a few words may stand among numbers or dates
+            known = Evidence().settle("number", self.name, known, marks)
+            self.notation = Evidence().settle("date", self.name, known, orders)
+        if self.read_as not in ("number", "date"):
             return
-        convention = evidence.convention(proven_nearby) if given is None else given
-        if convention is None:
-            raise RownetError(
-                f"Column {self.name!r} holds {evidence.doubt!r} in row {self.doubt_row:,}, "
-                f"which could {doubt}."
-            )
-        self.convention = convention
+        if self.saved:
+            # Semicolons with decimal commas are a whole file in another form, not a stray cell.
+            if not points_are_usual and marks == {COMMA} and not self.options.decimal:
+                known = replace(known, decimal="comma")
+            given = self.options.date_order if self.read_as == "date" else self.options.decimal
+            unproven = replace(evidence, doubt=None) if given else evidence
+            unproven.check(self._quantity, self.name, known)
+        evidence.first_is_usual &= points_are_usual or self.read_as == "date"
+        nearby, where = orders if self.read_as == "date" else marks, f" in row {self.doubt_row:,}"
+        self.notation = evidence.settle(self._quantity, self.name, known, nearby, where)
+        if evidence.mixes_units:
+            self.fractional = {POINT, COMMA}
 
     def convert(self, cells: pl.Series) -> pl.Series:
         """One block's cells in the column's settled type."""
         cells, kind = self._standard(cells), self.kind
         if kind == "text":
-            cells = _as_text(cells)
-            if self.read_as == "text" or self.evidence.mixes_units:
+            cells = as_text(cells)
+            if self.read_as == "text" or self.evidence.mixes_units or self.saved:
                 return cells
             # The bad cells stay for the model to count; the good ones lose their ambiguity.
-            return _as_text(self._parse(cells)).fill_null(cells)
+            return as_text(self._parse(cells)).fill_null(cells)
         if cells.dtype == pl.String:
-            cells = self._parse(cells.str.strip_chars())
+            cells = self._without_codes(self._parse(cells.str.strip_chars()))
         if kind != "number":
-            return cells.cast(pl.Boolean if kind == "boolean" else _DATETIME)
+            cells = cells.cast(pl.Boolean if kind == "boolean" else DATETIME)
+            has_zone = kind == "date" and self.notation.zone
+            return cells.dt.replace_time_zone("UTC") if has_zone else cells
         if len(self.dtypes) == 1 and self.dtypes.isdisjoint({pl.String(), pl.Float64()}):
             return cells.cast(next(iter(self.dtypes)))
         cells = cells.cast(pl.Float64)
         cells = cells.fill_nan(None) if math.isnan(cells.sum()) else cells
-        return cells if self.convention in self.fractional else cells.cast(pl.Int64)
+        is_fractional = (self.notation.decimal == "comma") in self.fractional
+        return cells if is_fractional or (self.saved and self.saved.unit) else cells.cast(pl.Int64)
+
+    def column(self, cells: pl.Series) -> Column:
+        """As `convert`, with what a frame cannot hold: the notation, and the unreadable cells."""
+        if self.read_as == "text":
+            text = text_column(self.convert(cells))
+            return replace(text, notation=self.notation, is_category=self.is_category)
+        cells, unread = self._standard(cells), None
+        if cells.dtype == pl.String and self.read_as == self.expected:
+            parsed = self._parse(cells := cells.str.strip_chars())
+            if parsed.null_count() > cells.null_count():
+                is_marker = cells.str.to_lowercase().is_in(list(spelling.MISSING_MARKERS))
+                unread = (parsed.is_null() & ~is_marker.fill_null(True)).to_numpy()
+            cells = self._without_codes(parsed)
+        elif self.kind != "text":
+            cells = self.convert(cells)
+        column = as_column(cells)
+        if isinstance(column, Text):  # whole numbers too long for a float, beside blanks
+            return column
+        return replace(column, notation=self.notation, unread=unread)
+
+    def without_blanks(self, values: Array) -> Array:
+        """The column's numbers, none of them blank, in the dtype that blanks had denied them."""
+        if self.kind == "boolean":
+            return values.astype(bool)
+        return values.astype(np.int64) if _is_whole(values) else values
 
     def _parse(self, cells: pl.Series) -> pl.Series:
         """Polars parses the simple spellings, and `spelling` each distinct cell of the rest."""
         if self.read_as == "date":
-            simple = _iso_dates(cells)
+            simple = iso_dates(cells)
         else:
-            group = r"\." if self.convention == COMMA else ","
+            group = r"\." if self.notation.decimal == "comma" else ","
             if self.evidence.doubt:
                 cells = cells.str.replace(rf"^([+-]?[1-9][0-9]{{0,2}}){group}([0-9]{{3}})$", "$1$2")
-            simple = _simple_numbers(cells)
+            simple = simple_numbers(cells)
         if simple.null_count() == cells.null_count():
             return simple
         rest = cells.filter(simple.is_null()).drop_nulls().unique()
-        read = self._reader(self.read_as)
+        readings = (self._read(cell, self.read_as) for cell in rest)
         values = pl.Series(
-            [r.value(self.convention) if (r := read(cell)) else None for cell in rest],
-            dtype=pl.Float64,
-        )
+            [value_of(each, self._quantity, self.notation) for each in readings], dtype=pl.Float64
+        ).fill_nan(None)
         if self.read_as == "date":
-            values = (values * 1e6).round().cast(pl.Int64).cast(_DATETIME)
+            values = from_seconds(values)
         return simple.fill_null(cells.replace_strict(rest, values, default=None))
-
-    def _reader(self, kind: Kind) -> Reader:
-        if kind != "date":
-            return spelling.read_number if kind == "number" else spelling.read_boolean
-        read = spelling.read_date_or_serial if self.expected == "date" else spelling.read_date
-        return partial(read, year_first=self.options.date_order == "ymd")
 
     def _standard(self, cells: pl.Series) -> pl.Series:
         """Cells of any type as text, numbers, booleans or times in UTC."""
         dtype = cells.dtype
+        if are_periods(dtype):
+            return from_seconds(pl.Series(period_starts(cells), nan_to_null=True))
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
             raise RownetError(
                 f"Column {self.name!r} holds values of type {dtype.base_type()}, not single "
                 "numbers, dates or text. Split it into columns, or leave it out with --drop."
             )
-        if dtype.is_numeric():
-            cells = cells.cast(pl.Float64) if dtype.is_decimal() else cells
-            return _as_text(cells) if self.expected == "date" else cells
+        if dtype.is_decimal() and not (cells.cast(pl.Float64).abs() >= LARGEST_EXACT).any():
+            cells = cells.cast(pl.Float64)
+        if cells.dtype.is_float() or dtype.is_integer():
+            cells = self._without_codes(cells)
+            return as_text(cells) if self.expected == "date" else cells
         if isinstance(dtype, pl.Datetime) and dtype.time_zone:
             return cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        if dtype == pl.Duration:
-            return cells.dt.total_microseconds() / 1e6
-        return cells if dtype in (pl.Boolean, pl.Date, pl.Datetime) else cells.cast(pl.String)
+        if dtype in (pl.Duration, pl.Time):
+            return (
+                cells.cast(pl.Duration("ns") if dtype == pl.Time else dtype).dt.total_microseconds()
+                / 1e6
+            )
+        if dtype in (pl.Boolean, pl.Date, pl.Datetime):
+            return cells
+        return self._without_codes(cells.cast(pl.String))
+
+    def _without_codes(self, cells: pl.Series) -> pl.Series:
+        """Blanks in place of the missing-value codes."""
+        if not self.notation.missing or cells.dtype.is_temporal():
+            return cells
+        if cells.dtype == pl.String:
+            is_code = cells.str.strip_chars().is_in(list(self.notation.missing))
+        else:
+            precision = cells.dtype if cells.dtype.is_float() else pl.Float64
+            codes = pl.Series(code_values(self.notation), dtype=precision)
+            is_code = cells.cast(precision).is_in(codes.implode())
+        return cells.set(is_code.fill_null(False), None)
 
 
-def _is_whole(values: np.ndarray | np.float64) -> bool:
+def settle(surveys: Collection[Survey], marks: Set[int], points_are_usual: bool) -> None:
+    """Settle each column's notation, with the other columns of its kind as witnesses.
+
+    `marks` are the decimal marks of the numbers that the source parsed itself.
+    """
+    proven: dict[Kind, set[int]] = {"number": set(marks), "date": set()}
+    for survey in surveys:
+        if survey.kind == "number" and survey.dtypes == {pl.String()}:
+            survey.kinds |= {"text"} if spelling.are_codes(survey.sample) else set()
+        proven.setdefault(survey.read_as, set()).update(survey.evidence.proven)
+    for survey in surveys:
+        survey._settle(proven["number"], proven["date"], points_are_usual)
+
+
+def _is_whole(values: Array) -> bool:
     """Whether integers hold these values exactly, blanks aside."""
-    return not np.any((np.floor(values) < values) | (np.abs(values) >= _EXACT_FLOATS))
-
-
-def _simple_numbers(cells: pl.Series) -> pl.Series:
-    """Numbers with at most one mark, taken as the decimal mark; null for every other cell."""
-    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
-
-
-def _iso_dates(cells: pl.Series) -> pl.Series:
-    """ISO 8601 dates and times in UTC; null for every other cell."""
-    is_iso = pl.first().str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
-    cells = cells.to_frame().select(pl.when(is_iso).then(pl.first())).to_series()
-    cells = cells.str.replace("T", " ", literal=True)
-    dates = pl.repeat(None, len(cells), dtype=_DATETIME, eager=True).alias(cells.name)
-    for layout in _ISO_FORMATS:
-        if dates.null_count() > cells.null_count():
-            parsed = cells.str.to_datetime(layout, time_unit="us", strict=False)
-            dates = dates.fill_null(parsed.dt.replace_time_zone(None))
-    return dates
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
-    """Cells as a clean CSV file would spell them: unpadded, composed, 12 and not 12.0."""
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype == pl.Datetime:
-        return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    cells = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
-    return cells.replace("", None) if (cells == "").any() else cells
+    return not np.any((np.floor(values) < values) | (np.abs(values) >= LARGEST_EXACT))

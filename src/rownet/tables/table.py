@@ -1,16 +1,22 @@
 """The one form that every table takes inside rownet: named columns of NumPy arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rownet import scratch
 from rownet.errors import RownetError, did_you_mean
+from rownet.tables.notation import UNSETTLED, Notation
 
 Array = NDArray[Any]
 Rows = Array | slice
+Locate = Callable[[int], str]
+"""Words for where a row is, given its position: "row 14"."""
+
+BLOCK_ROWS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -18,12 +24,16 @@ class Numbers:
     """Numbers or booleans, in the dtype they came in. NaN is a blank."""
 
     values: Array
+    notation: Notation = UNSETTLED
+    """How the source wrote the cells, if it had them as text."""
+    unread: Array | None = None
+    """The blanks that stand for text that could not be read, if there are any."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Rows) -> "Numbers":
-        return Numbers(self.values[rows])
+        return Numbers(scratch.take(self.values, rows), self.notation, _taken(self.unread, rows))
 
     def blanks(self) -> Array:
         return np.asarray(np.isnan(self.values))
@@ -35,19 +45,26 @@ class Text:
 
     codes: Array
     levels: tuple[str, ...]
+    notation: Notation = UNSETTLED
+    """What the source shows about any numbers or dates among the cells."""
+    is_category: bool = False
+    """Whether the source's own type says so."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: Rows) -> "Text":
-        return Text(self.codes[rows], self.levels)
+        return Text(scratch.take(self.codes, rows), self.levels, self.notation, self.is_category)
 
     def blanks(self) -> Array:
         return self.codes < 0
 
     def counts(self) -> Array:
         """How many rows hold each level."""
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        counts = np.zeros(len(self.levels) + 1, np.int64)
+        for block in _blocks(len(self)):
+            counts += np.bincount(self.codes[block] + 1, minlength=len(counts))
+        return counts[1:]
 
     def compact(self) -> "Text":
         """The same cells, without unused levels."""
@@ -55,13 +72,14 @@ class Text:
         if used.all():
             return self
         levels = tuple(self.levels[code] for code in np.flatnonzero(used))
-        return Text(self.spread(np.cumsum(used, dtype=np.int32) - 1, blank=-1), levels)
+        codes = self.spread(np.cumsum(used, dtype=np.int32) - 1, blank=-1)
+        return replace(self, codes=codes, levels=levels)
 
     def spread(self, per_level: Array, blank: Any) -> Array:
         """Give each row the value of its level."""
         lookup = np.empty(len(per_level) + 1, per_level.dtype)
         lookup[:-1], lookup[-1] = per_level, blank
-        return np.asarray(lookup[self.codes])
+        return scratch.take(lookup, self.codes)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -69,18 +87,25 @@ class Dates:
     """Seconds since 1970, in UTC. NaN is a blank."""
 
     seconds: Array
+    notation: Notation = UNSETTLED
+    unread: Array | None = None
+    """As in `Numbers`."""
 
     def __len__(self) -> int:
         return len(self.seconds)
 
     def take(self, rows: Rows) -> "Dates":
-        return Dates(self.seconds[rows])
+        return Dates(scratch.take(self.seconds, rows), self.notation, _taken(self.unread, rows))
 
     def blanks(self) -> Array:
         return np.asarray(np.isnan(self.seconds))
 
 
 Column = Numbers | Text | Dates
+
+
+def _taken(flags: Array | None, rows: Rows) -> Array | None:
+    return None if flags is None else scratch.take(flags, rows)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -100,11 +125,10 @@ class Table:
         return self.columns[name]
 
     def take(self, rows: Rows) -> Self:
+        if not isinstance(rows, slice) and rows.dtype == bool and len(rows) == self.n_rows:
+            rows = np.flatnonzero(rows)  # once, and not for each column
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        if isinstance(rows, slice):
-            n_rows = len(range(self.n_rows)[rows])
-        else:
-            n_rows = int(rows.sum()) if rows.dtype == bool else len(rows)
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         return replace(self, columns=columns, n_rows=n_rows)
 
     def select(self, names: Iterable[str]) -> Self:
@@ -116,6 +140,38 @@ class Table:
 
     def with_column(self, name: str, column: Column) -> Self:
         return replace(self, columns={**self.columns, name: column})
+
+
+def _blocks(n_rows: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, n_rows, BLOCK_ROWS))
+
+
+def mapped(function: Callable[[Array], Array], values: Array) -> Array:
+    """Apply an elementwise function, without holding a long column in memory."""
+    if len(values) <= BLOCK_ROWS:
+        return function(values)
+    result = scratch.empty(len(values), function(values[:1]).dtype)
+    for block in _blocks(len(values)):
+        result[block] = function(values[block])
+    return result
+
+
+def distinct_values(values: Array) -> Array:
+    """`numpy.unique`, without a copy of a long column."""
+    found = [np.unique(values[block]) for block in _blocks(len(values))]
+    return found[0] if len(found) == 1 else np.unique(np.concat([values[:0], *found]))
+
+
+def data_row(position: int) -> str:
+    return f"data row {position + 1:,}"
+
+
+def refuse_blanks(column: Column, what: str, locate: Locate = data_row) -> None:
+    if (blanks := column.blanks()).any():
+        raise RownetError(
+            f"The {what} is blank in {blanks.sum():,} row(s), first in "
+            f"{locate(int(blanks.argmax()))}. Fill it in or leave those rows out."
+        )
 
 
 def sample_rows(n_rows: int, most: int) -> Array:
