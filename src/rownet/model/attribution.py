@@ -1,0 +1,111 @@
+"""Divide the change in a member's outputs, from a background row to a row, among the columns.
+
+The parts of each change add up exactly, and their mean over the background estimates the columns'
+Shapley values (Lundberg and Lee, 2017).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rownet.features.inputs import Inputs
+from rownet.model.dense import Dense, dense_layers, feature_sources, features_of
+from rownet.model.members import Member, Network
+from rownet.tables.table import Array
+
+CELLS_AT_ONCE = 65_536
+"""Work on this many cells stays in the processor's cache."""
+TINY = np.float32(1e-30)
+"""Added to a divisor, so that no change over no change is a slope of 0."""
+
+
+class Background(NamedTuple):
+    inputs: Inputs
+    sources: Inputs
+    """For each input, the column that it comes from."""
+    n_columns: int
+
+
+def attribute(member: Member, rows: Inputs, background: Background, slopes: Array) -> Array:
+    """Each column's part in each response, summed over the background: [rows, responses, columns].
+
+    slopes: [rows, responses, background, outputs], of each response on the member's outputs.
+    """
+    if isinstance(member, Network):
+        return _by_secants(member, rows, background, slopes.astype(np.float32))
+    return _by_permutations(member, rows, background, slopes)
+
+
+class _Pass(NamedTuple):
+    features: Array
+    before: list[Array]
+    """Each hidden layer's values, before its activation."""
+    after: list[Array]
+
+
+def _by_secants(network: Network, rows: Inputs, background: Background, slopes: Array) -> Array:
+    """DeepLIFT's rescale rule (Shrikumar et al., 2017): one backward pass serves every column.
+
+    It is back-propagation with each activation's secant between the two rows as its slope.
+    """
+    layers = list(dense_layers(network))
+    own, other = (_forward(network, layers, each) for each in (rows, background.inputs))
+    backward = [np.ascontiguousarray(layer.weight.T, np.float32) for layer in layers]
+    backward[-1] = backward[-1][: slopes.shape[-1]]
+    by_feature = np.empty((*slopes.shape[:2], own.features.shape[1]), np.float32)
+    widest = max(each.shape[1] for each in backward)
+    step = max(1, CELLS_AT_ONCE // (slopes.shape[1] * slopes.shape[2] * widest))
+    for start in range(0, len(slopes), step):
+        some = slice(start, start + step)
+        back = slopes[some]
+        # With one output the product is an outer one, at which matmul is slow.
+        back = back * backward[-1] if back.shape[-1] == 1 else back @ backward[-1]
+        for layer in reversed(range(len(own.before))):
+            run = own.before[layer][some, None, None] - other.before[layer]
+            run += TINY
+            secants = own.after[layer][some, None, None] - other.after[layer]
+            secants /= run
+            back *= secants
+            back = back @ backward[layer]
+        changes = own.features[some, None] - other.features
+        by_feature[some] = np.einsum("rkbf,rbf->rkf", back, changes)
+    n_sums, n_columns = slopes.shape[0] * slopes.shape[1], background.n_columns
+    places = np.arange(n_sums)[:, None] * n_columns + feature_sources(network, background.sources)
+    sums = np.bincount(places.ravel(), by_feature.ravel(), n_sums * n_columns)
+    return sums.reshape(*slopes.shape[:2], n_columns)
+
+
+def _forward(network: Network, layers: list[Dense], inputs: Inputs) -> _Pass:
+    """In float64 and then rounded, so that a row's values do not depend on its company."""
+    features = features_of(network, inputs)
+    h, before, after = features.astype(np.float64), [], []
+    for layer in layers[:-1]:
+        before.append(layer.sums(h).astype(np.float32))
+        h = layer.activate(before[-1].astype(np.float64))  # so that no run means no rise
+        after.append(h.astype(np.float32))
+    return _Pass(np.ascontiguousarray(features, np.float32), before, after)
+
+
+def _by_permutations(member: Member, rows: Inputs, background: Background, slopes: Array) -> Array:
+    """For any member: go from a background row to the row a column at a time, and note each step.
+
+    Each background row has its own random order, which is also taken backwards.
+    """
+    n_rows, n_responses, n_others, n_outputs = slopes.shape
+    n_columns = background.n_columns
+    turns = np.random.default_rng(0).random((n_others, n_columns)).argsort(axis=1)
+    parts = np.zeros((n_rows, n_responses, n_columns))
+    step = max(1, 16 * CELLS_AT_ONCE // ((n_columns + 1) * sum(map(len, background.sources))))
+    for other in range(n_others):
+        for turn in (turns[other], n_columns - 1 - turns[other]):
+            taken = np.arange(n_columns + 1)[:, None] > turn
+            for start in range(0, n_rows, step):
+                some = slice(start, start + step)
+                mixed = (
+                    np.concatenate(np.where(taken[:, source], own[some, None], theirs[other]))
+                    for own, theirs, source in zip(rows, *background[:2], strict=True)
+                )
+                outputs = member.outputs(Inputs(*mixed))[:, :n_outputs].astype(np.float64)
+                changes = np.diff(outputs.reshape(-1, n_columns + 1, n_outputs), axis=1)[:, turn]
+                parts[some] += slopes[some, :, other] @ changes.mT / 2
+    return parts
