@@ -16,6 +16,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from rownet import plot
 from rownet.errors import RownetError
+from rownet.inspection.bins import Bins
+from rownet.inspection.drift import ColumnDrift, Drift
+from rownet.model import Layer
+from rownet.model.contributions import Contributions
+from rownet.tables.frames import as_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -30,9 +35,14 @@ MIXED = MIXED.assign(kind=CLASSES, day=pd.date_range("2020", periods=400), same=
 PLANE, LINE = WIDE.iloc[:, :2], WIDE.iloc[:, :1]
 RUN = {"epoch": [1, 2], "train_loss": [9, 1e-3], "val_loss": [9, 1], "learning_rate": [1, 0.1]}
 LAYER = {"n_inputs": 2048, "n_outputs": 2048, "n_parameters": 4_196_352, "activation": "relu"}
-LAYERS = [SimpleNamespace(name=name, batch_norm=True, dropout=0.2, **LAYER) for name in NAMES[:20]]
+LAYERS = [Layer(name=name, batch_norm=True, dropout=0.2, **LAYER) for name in NAMES[:20]]
 SIZES = dict(zip(NAMES, rng.normal(size=200) * 1e-4, strict=True))
 CURVES = dict(zip(NAMES[:40], PROBABILITIES, strict=False))
+EFFECTS = rng.normal(size=(400, 6, 40)) * 1e7
+EXPLAINED = Contributions([*MIXED], NAMES[:40], False, EFFECTS[0, 0], EFFECTS, {}, as_table(MIXED))
+COUNTS, QUANTILES = rng.integers(0, 99, (2, 33)), np.arange(15) * 1e8
+SPREADS = [Bins(role, QUANTILES, NAMES, *COUNTS) for role in ("number", "category", "date")]
+MOVES = [ColumnDrift(NAMES[0], True, "", 0, 1, 1, 0, 1, each) for each in SPREADS]
 
 AWKWARD = {
     "calibration": (CLASSES, dict.fromkeys(NAMES[:2], PROBABILITIES)),
@@ -40,11 +50,14 @@ AWKWARD = {
     "confusion_matrix": (CLASSES, CLASSES[::-1]),
     "correlations": (WIDE,),
     "decision_boundary": (KNeighborsClassifier(1).fit(PLANE, CLASSES), PLANE, CLASSES),
+    "drift": (Drift(400, True, NAMES[:3], [], MOVES, []),),
     "effects": ({NAMES[0]: (NAMES[:40], CURVES), NAMES[1]: (np.arange(40) * 1e-7, CURVES)},),
     "features_against_target": (MIXED, AMOUNT),
     "fitted_line": (LinearRegression().fit(LINE, AMOUNT), LINE, AMOUNT),
+    "gains": (CLASSES, PROBABILITIES),
     "histogram": (MIXED,),
     "importance": (SIZES,),
+    "intervals": (AMOUNT, AMOUNT * 0.9, AMOUNT - 1e5, AMOUNT * 1.1),
     "learning_curves": (dict.fromkeys(NAMES[:3], RUN),),
     "loss_contours": (LINE, AMOUNT, [(0, 0)]),
     "loss_surface": (LINE, AMOUNT, [(0, 0)]),
@@ -54,7 +67,9 @@ AWKWARD = {
     "predicted_against_true": (WIDE.iloc[:, :3], WIDE.iloc[::-1, :3]),
     "residuals": (AMOUNT, AMOUNT * 0.9),
     "roc": (CLASSES, PROBABILITIES),
+    "summary": (EXPLAINED,),
     "target_by_split": ({NAMES[0]: CLASSES, NAMES[1]: CLASSES[:90]},),
+    "waterfall": (EXPLAINED,),
 }
 
 

@@ -5,12 +5,20 @@ Axes, or a flat array of them where it has several panels.
 """
 
 from rownet.plot.canvas import offscreen
-from rownet.plot.classes import calibration, confusion_matrix, precision_recall, roc
+from rownet.plot.classes import calibration, confusion_matrix, gains, precision_recall, roc
+from rownet.plot.contributions import summary, waterfall
 from rownet.plot.descent import loss_contours, loss_surface
 from rownet.plot.diagram import network_diagram
 from rownet.plot.distributions import histogram, target_by_split
+from rownet.plot.drifting import drift
 from rownet.plot.drivers import coefficients, effects, importance
-from rownet.plot.fits import decision_boundary, fitted_line, predicted_against_true, residuals
+from rownet.plot.fits import (
+    decision_boundary,
+    fitted_line,
+    intervals,
+    predicted_against_true,
+    residuals,
+)
 from rownet.plot.relations import correlations, features_against_target, pairs
 from rownet.plot.training import learning_curves
 
@@ -20,11 +28,14 @@ __all__ = [
     "confusion_matrix",
     "correlations",
     "decision_boundary",
+    "drift",
     "effects",
     "features_against_target",
     "fitted_line",
+    "gains",
     "histogram",
     "importance",
+    "intervals",
     "learning_curves",
     "loss_contours",
     "loss_surface",
@@ -35,5 +46,7 @@ __all__ = [
     "predicted_against_true",
     "residuals",
     "roc",
+    "summary",
     "target_by_split",
+    "waterfall",
 ]

@@ -22,16 +22,35 @@ WIDE: Size = (6.0, 3.7)
 SQUARE: Size = (4.8, 4.4)
 PANEL: Size = (3.0, 2.5)
 MAX_PANELS = 12
+MAX_SQUEEZE = 0.7
+"""Panels keep this much of their width, or else go on to the next line."""
 DOTS_PER_INCH = 150
 
 
 class _Fitted(Figure):
-    """A figure that takes the size of the plot drawn on it."""
+    """A figure that takes the size of the plot drawn on it, and keeps the numbers behind it."""
+
+    def __init__(self, *arguments: Any, max_width: float = math.inf, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.max_width = max_width
+        self.numbers: list[dict[str, Any]] = []
 
 
-def offscreen() -> Axes:
-    """Axes to pass as `ax`, on a figure that the plot sizes and pyplot never holds on to."""
-    return _Fitted(layout="constrained", dpi=DOTS_PER_INCH).add_subplot()
+def offscreen(max_width: float = math.inf) -> Axes:
+    """Axes to pass as `ax`, on a figure that the plot sizes and pyplot never holds on to.
+
+    Parameters
+    ----------
+    max_width : float
+        In inches. A wider plot is narrowed, and puts fewer panels side by side.
+    """
+    return _Fitted(layout="constrained", dpi=DOTS_PER_INCH, max_width=max_width).add_subplot()
+
+
+def record(ax: Axes, **columns: Any) -> None:
+    """Keep some of a plot's numbers as rows of a table. A single value stands for every row."""
+    if isinstance(figure := ax.get_figure(root=True), _Fitted):
+        figure.numbers.append(columns)
 
 
 @contextmanager
@@ -47,6 +66,8 @@ def panels(
 ) -> Iterator[list[Axes]]:
     """Yield `count` Axes of `size` inches each, then save their figure."""
     across = across or (2 if count == 4 else min(count, 3 if count < 10 else 4))
+    if isinstance(ax, Axes) and isinstance(figure := ax.get_figure(root=True), _Fitted):
+        across = int(np.clip(figure.max_width / (MAX_SQUEEZE * size[0]), 1, across))
     down = math.ceil(count / across)
     slots = [divmod(panel, across) for panel in range(count)]
     with grid(ax, path, slots, (size[0] * across, size[1] * down)) as axes:
@@ -67,6 +88,7 @@ def grid(
     axes: list[Axes] = list(np.ravel(np.asarray(ax, dtype=object)))
     figure: Any = axes[0].get_figure(root=True)
     if isinstance(figure, _Fitted):
+        size = min(size[0], figure.max_width), size[1]
         figure.set_size_inches(size)
     if len(axes) == 1 < len(slots):
         axes = _divide(axes[0], slots)

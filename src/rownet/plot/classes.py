@@ -1,20 +1,19 @@
 """Plots of how well classes are predicted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
-from sklearn.calibration import calibration_curve
-from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean, listed
 from rownet.features.targets import Targets
 from rownet.limits import MAX_CLASSES
-from rownet.plot.canvas import SQUARE, canvas, notice
+from rownet.plot.canvas import SQUARE, canvas, notice, record
 from rownet.plot.data import (
     columns_of,
     crosstab,
@@ -51,6 +50,8 @@ def confusion_matrix(
     with canvas(ax, path, (6.4 if several else width, height)) as ax:
         across = OUTCOMES if several else names
         image = heatmap(ax, shares, cells, names, across, cmap="Blues", vmin=0, vmax=1)
+        for name, row in zip(names, counts, strict=True):
+            record(ax, true=name, predicted=across, rows=row)
         colour_key(ax, image, "share of the true class", FuncFormatter(percent))
         name_axes(ax, *(("", "label") if several else ("predicted", "true")))
     return ax
@@ -92,8 +93,8 @@ def roc(
     """
 
     def curve(truth: Array, scores: Array) -> Curve:
-        false, true, _ = roc_curve(truth, scores)
-        return false, true, auc(false, true)
+        false, true, _ = _sklearn("metrics").roc_curve(truth, scores)
+        return false, true, float(np.trapezoid(true, false))
 
     sides = ("false positive rate", "true positive rate")
     return _curves(_Scores(y, probabilities, classes, positive), curve, "AUC", sides, ax, path)
@@ -111,13 +112,38 @@ def precision_recall(
     """Precision against recall, with the average precision (AP). Arguments as for `roc`."""
 
     def curve(truth: Array, scores: Array) -> Curve:
-        precision, recall, _ = precision_recall_curve(truth, scores)
+        precision, recall, _ = _sklearn("metrics").precision_recall_curve(truth, scores)
         average = -np.diff(recall) @ precision[:-1]
         # Steps, since straight lines between the points would flatter the model.
         return np.repeat(recall, 2)[1:-1], np.repeat(precision[:-1], 2), average
 
     sides = ("recall", "precision")
     return _curves(_Scores(y, probabilities, classes, positive), curve, "AP", sides, ax, path)
+
+
+def gains(
+    y: Any,
+    probabilities: Any,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+) -> Axes:
+    """How much of a class is found by taking the likeliest rows first. Arguments as for `roc`."""
+
+    def curve(truth: Array, scores: Array) -> Curve:
+        false, found, _ = _sklearn("metrics").roc_curve(truth, scores)
+        taken = found * truth.mean() + false * (1 - truth.mean())
+        return taken, found, float(10 * np.interp(0.1, taken, found))
+
+    scores = _Scores(y, probabilities, classes, positive)
+    return _curves(scores, curve, "top-tenth lift", ("rows taken", "cases found"), ax, path)
+
+
+def _sklearn(module: str) -> Any:
+    """Imported on first use, so that a loaded model's plots do without it."""
+    return import_module(f"sklearn.{module}")
 
 
 def calibration(
@@ -141,7 +167,7 @@ def calibration(
             truth = scores.truth
             if scores.exclusive:
                 truth, given = truth[np.arange(len(given)), given.argmax(axis=1)], given.max(axis=1)
-            observed, expected = calibration_curve(
+            observed, expected = _sklearn("calibration").calibration_curve(
                 truth.ravel(),
                 given.ravel().clip(0, 1),
                 pos_label=True,
@@ -150,6 +176,7 @@ def calibration(
             )
             look: dict[str, Any] = {"color": colour(at), "marker": marker(at), "markersize": 5}
             (entries[model or "model"],) = ax.plot(expected, observed, **look)
+            record(ax, model=model or None, probability=expected, observed=observed)
         (entries["perfectly calibrated"],) = ax.plot([0, 1], [0, 1], zorder=1, **GUIDE)
         outcome = "the likeliest class" if scores.exclusive else "a label"
         outcome = scores.names[0] if len(scores.names) == 1 else outcome
@@ -222,6 +249,8 @@ def _curves(
     crowded = len(curves) > len(COLOURS)
     named = sorted(curves, key=lambda name: curves[name][2])[:5] if crowded else list(curves)
     with canvas(ax, path, SQUARE) as ax:
+        for name, (x, y, _) in curves.items():
+            record(ax, curve=name, **dict(zip(sides, (x, y), strict=True)))
         entries: dict[str, Artist] = {}
         for at, name in enumerate(named):
             x, y, value = curves.pop(name)
@@ -233,8 +262,8 @@ def _curves(
             rest = [np.c_[_outline(x, y, 60), gap] for x, y, _ in curves.values()]
             ax.plot(*np.hstack(rest), color=GREY, linewidth=0.6, alpha=0.5)
             entries[f"{len(curves):,} with higher {area}"] = swatch(GREY, linewidth=0.6)
-        if area == "AUC" or len(scores.names) == 1:
-            chance = [0, 1] if area == "AUC" else [scores.truth.mean()] * 2
+        if area != "AP" or len(scores.names) == 1:
+            chance = [0, 1] if area != "AP" else [scores.truth.mean()] * 2
             (entries["chance"],) = ax.plot([0, 1], chance, **GUIDE)
         _unit_square(ax, scores, *sides)
         legend([ax], entries)

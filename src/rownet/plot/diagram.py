@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
-from rownet.plot.canvas import canvas
+from rownet.plot.canvas import canvas, record
 from rownet.plot.style import BLUE, GREEN, GREY, ORANGE, TICK_POINTS, axes_size, plain
 from rownet.tables.table import Array
 
@@ -25,6 +25,8 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
     layers = list(model.layers())
     columns = _columns(model, layers)
     with canvas(ax, path, (max(4.5, 1.45 * len(columns)), 4.0)) as ax:
+        for each in layers:
+            record(ax, **each._asdict())
         width, height = axes_size(ax)
         pitch = (width - 10) / len(columns)
         size = min(TICK_POINTS, pitch / 12.5)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
-from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, drawn, panels
+from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, drawn, panels, record
 from rownet.plot.data import (
     SECONDS_IN_A_DAY,
     columns_of,
@@ -61,7 +61,7 @@ def _distributions(
         size = (WIDE[0], min(1.2 + len(joined[0].levels) * (0.14 + 0.07 * len(splits)), 11.5))
     with panels(ax, path, len(names), size) as axes:
         for panel, name, column in zip(axes, names, joined, strict=True):
-            entries = _distribution(panel, column, sizes)
+            entries = _distribution(panel, name, column, sizes)
             sideways = isinstance(column, Text)
             if len(splits) > 1:
                 (panel.xaxis if sideways else panel.yaxis).set_major_formatter(percent)
@@ -72,24 +72,28 @@ def _distributions(
     return drawn(axes)
 
 
-def _distribution(ax: Axes, column: Column, sizes: dict[str, int]) -> dict[str, Artist]:
+def _distribution(ax: Axes, name: str, column: Column, sizes: dict[str, int]) -> dict[str, Artist]:
     """Draw a column that holds splits of these sizes end to end: counts of one, shares of more."""
     starts = np.cumsum(list(sizes.values()))[:-1]
 
-    def series(counts: list[Array]) -> dict[str, Array]:
+    def series(counts: list[Array], **bins: Any) -> dict[str, Array]:
+        for split, each in zip(sizes, counts, strict=True):
+            record(ax, column=name, split=split if starts.size else None, **bins, rows=each)
         return dict(
             zip(sizes, row_shares(np.array(counts)) if starts.size else counts, strict=True)
         )
 
     if isinstance(column, Text):
         counts = [Text(codes, column.levels).counts() for codes in np.split(column.codes, starts)]
-        return bar_groups(ax, column.levels, series(counts))
+        return bar_groups(ax, column.levels, series(counts, value=column.levels))
     values = numbers("", column)
     edges = bin_edges(values)
     if isinstance(column, Dates):
         date_axis(ax.xaxis, np.ptp(edges))
     counts = [np.histogram(part, edges)[0] for part in np.split(values, starts)]
-    return outlines(ax, edges, series(counts))
+    ends = Dates(edges * SECONDS_IN_A_DAY) if isinstance(column, Dates) else Numbers(edges)
+    bins = {"start": ends.take(slice(-1)), "end": ends.take(slice(1, None))}
+    return outlines(ax, edges, series(counts, **bins))
 
 
 def _joined(parts: list[Column], most: int) -> Column:

@@ -10,7 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from rownet.atomic import PathLike
-from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, Size, canvas, drawn, notice, panels
+from rownet.plot.canvas import (
+    MAX_PANELS,
+    PANEL,
+    WIDE,
+    Panels,
+    Size,
+    canvas,
+    drawn,
+    notice,
+    panels,
+    record,
+)
 from rownet.plot.data import numbers, same_length, spelled
 from rownet.plot.marks import bar_groups
 from rownet.plot.style import (
@@ -52,6 +63,8 @@ def coefficients(
     shown = _largest(np.nan_to_num(np.abs(table)).max(axis=0), top)
     with canvas(ax, path, _bars_size(len(shown), len(models))) as ax:
         series = dict(zip(models, table[:, shown], strict=True))
+        for model, row in zip(models, table, strict=True):
+            record(ax, model=model or None, input=names, coefficient=row)
         legend([ax], _ranked_bars(ax, names, shown, series, label))
     return ax
 
@@ -72,6 +85,8 @@ def importance(
     sizes = np.array([values[name] for name in names], float)
     shown = _largest(sizes, top)
     with canvas(ax, path, _bars_size(len(shown), 1)) as ax:
+        spreads = None if errors is None else [errors.get(name, 0.0) for name in names]
+        record(ax, column=names, importance=sizes, error=spreads)
         if errors is not None:
             reach = np.array([errors.get(names[at], 0) for at in shown], float)
             ends = (sizes[shown] - reach, sizes[shown] + reach)
@@ -132,6 +147,8 @@ def effects(
     heights = np.concatenate([lines.get(key, []) for _, lines in shown.values() for key in looks])
     with panels(ax, path, len(shown), PANEL if len(shown) > 1 else WIDE) as axes:
         for panel, (name, (column, lines)) in zip(axes, shown.items(), strict=True):
+            for key, line in lines.items():
+                record(panel, column=name, value=column, output=key or None, prediction=line)
             sideways = isinstance(column, Text)
             panel.update_datalim(np.c_[heights, heights], updatex=sideways, updatey=not sideways)
             _effect(panel, column, [(lines[key], looks[key]) for key in looks if key in lines])

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CLASSES
-from rownet.plot.canvas import MAX_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels
+from rownet.plot.canvas import MAX_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels, record
 from rownet.plot.data import (
     categories,
     columns_of,
@@ -20,11 +20,12 @@ from rownet.plot.data import (
     same_length,
 )
 from rownet.plot.marks import GUIDE, dot_entries, dots, noting_sample, thinned
-from rownet.plot.style import BLUE, COLOURS, RED, legend, name_axes, swatch
+from rownet.plot.style import BLUE, COLOURS, INK, PALE_BLUE, RED, legend, name_axes, percent, swatch
 from rownet.tables.frames import as_column, as_table
 from rownet.tables.table import Array, Column, Numbers, Text
 
 GRID_STEPS = 256
+MAX_INTERVALS = 200
 RESIDUAL_SIDES = ("predicted", "true \N{MINUS SIGN} predicted")
 
 
@@ -72,6 +73,8 @@ def _against(
     with panels(ax, path, len(pairs), size) as axes:
         for panel, (name, (true, guess)) in zip(axes, pairs.items(), strict=True):
             rows = thinned(true, guess, true - guess)
+            fold = groups.spread(np.array(groups.levels, object), None) if groups else None
+            record(panel, target=name, true=true, predicted=guess, fold=fold)
             x, height = (guess, true - guess) if residual else (true, guess)
             dots(panel, x[rows], height[rows], groups.take(rows) if groups else None)
             ends = np.sort(x[rows])[[0, -1]] if len(rows) else np.empty(0)
@@ -81,6 +84,49 @@ def _against(
             name_axes(panel, below, beside, title="" if name == "y" else name)
         legend(axes, dot_entries(groups))
     return drawn(axes)
+
+
+def intervals(
+    y: Any,
+    predicted: Any,
+    lower: Any,
+    upper: Any,
+    *,
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+) -> Axes:
+    """Each row's interval and its true value, in the order of the predictions.
+
+    Parameters
+    ----------
+    y, predicted : one column each
+    lower, upper : one column each
+        What `predict_interval` gave.
+    ax, path
+        As for every plot.
+
+    Examples
+    --------
+    >>> plot.intervals(y, model.predict(X), *model.predict_interval(X))  # doctest: +SKIP
+    """
+    given = {"y": y, "predicted": predicted, "lower": lower, "upper": upper}
+    named = [only_column(values, argument) for argument, values in given.items()]
+    true, guess, low, high = columns = [numbers(*each) for each in named]
+    same_length(**dict(zip(given, columns, strict=True)))
+    order = np.argsort(guess, kind="stable")
+    rows = order[np.unique(np.linspace(0, len(order) - 1, MAX_INTERVALS).astype(int))]
+    at, missed = np.linspace(0, 1, len(rows)), ((true < low) | (true > high))[rows]
+    with canvas(ax, path) as ax:
+        record(ax, true=true, predicted=guess, lower=low, upper=high)
+        ax.vlines(at, low[rows], high[rows], color=PALE_BLUE, linewidth=min(4, 230 / len(rows)))
+        entries = {"interval": swatch(PALE_BLUE, linewidth=4)}
+        (entries["predicted"],) = ax.plot(at, guess[rows], color=BLUE, linewidth=1.4)
+        for name, side, shade, shape in (("held", ~missed, INK, "."), ("missed", missed, RED, "x")):
+            (entries[name],) = ax.plot(at[side], true[rows][side], shape, color=shade, markersize=4)
+        ax.xaxis.set_major_formatter(percent)
+        name_axes(ax, noting_sample("rank of the prediction", len(rows), len(true)), named[0][0])
+        legend([ax], entries)
+    return ax
 
 
 def fitted_line(

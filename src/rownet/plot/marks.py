@@ -104,7 +104,12 @@ def bar_groups(ax: Axes, names: Sequence[str], series: Mapping[str, Array]) -> d
 
 
 def colour_key(ax: Axes, shading: ScalarMappable, name: str, ticks: Any) -> None:
-    key = ax.figure.colorbar(shading, ax=ax, format=ticks, shrink=0.8, aspect=30, pad=0.03)
+    """`ticks` is a format for their numbers, or a mapping from their places to words."""
+    key = ax.figure.colorbar(shading, ax=ax, shrink=0.8, aspect=30, pad=0.03)
+    if isinstance(ticks, Mapping):
+        key.set_ticks(list(ticks), labels=list(ticks.values()))
+    else:
+        key.ax.yaxis.set_major_formatter(ticks)
     key.set_label(name, fontsize=LABEL_POINTS)
     key.ax.tick_params(labelsize=TICK_POINTS, length=0)
     key.ax.spines[:].set_visible(False)

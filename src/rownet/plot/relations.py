@@ -10,7 +10,18 @@ from rownet.atomic import PathLike
 from rownet.data.task import guess_task
 from rownet.features.targets import Targets
 from rownet.inspection.correlation import correlations as pearson
-from rownet.plot.canvas import MAX_PANELS, PANEL, WIDE, Panels, canvas, drawn, grid, notice, panels
+from rownet.plot.canvas import (
+    MAX_PANELS,
+    PANEL,
+    WIDE,
+    Panels,
+    canvas,
+    drawn,
+    grid,
+    notice,
+    panels,
+    record,
+)
 from rownet.plot.data import (
     categories,
     columns_of,
@@ -27,6 +38,7 @@ from rownet.plot.style import (
     BLUE,
     COLOURS,
     GREY,
+    PALE_BLUE,
     RED,
     category_axis,
     colour,
@@ -62,6 +74,8 @@ def correlations(
     cells[np.isnan(r) | np.eye(len(r), dtype=bool)] = ""
     with canvas(ax, path, heatmap_size(names)) as ax:
         image = heatmap(ax, r, cells, names, names, cmap="RdBu_r", vmin=-1, vmax=1)
+        for name, row in zip(names, r, strict=True):
+            record(ax, first=name, second=names, r=row)
         colour_key(ax, image, "correlation", "{x:g}")
         if len(names) < len(columns):
             name_axes(
@@ -93,6 +107,8 @@ def pairs(
     slots = [(row, column) for row in range(len(names)) for column in range(row + 1)]
     side = max(5.0, 1.6 * len(names))
     with grid(ax, path, slots, (side, side)) as axes:
+        for name in names:
+            record(axes[0], row=np.arange(len(table)), column=name, value=columns[name])
         for panel, (row, column) in zip(axes, slots, strict=True):
             x, height = columns[names[column]], columns[names[row]]
             edges = bin_edges(x, 24)
@@ -142,6 +158,7 @@ def features_against_target(
         entries: dict[str, Artist] = {}
         for panel, (name, target) in zip(axes, shown, strict=True):
             column, outcome = table[name], targets[target]
+            record(panel, column=name, value=column, target=target, outcome=outcome)
             sideways = isinstance(column, Text) or len(np.unique(numbers(name, column))) <= 2
             if sideways:
                 entries |= _by_level(panel, commonest(categories(column), MAX_LEVELS), outcome)
@@ -171,7 +188,7 @@ def _by_level(ax: Axes, levels: Text, target: Column) -> dict[str, Artist]:
     groups = [values[(levels.codes == code) & ~np.isnan(values)] for code in at]
     groups = [each if len(each) else np.array([np.nan]) for each in groups]
     low, high = np.array([np.percentile(each, (25, 75)) for each in groups]).T
-    box = bars(ax, at, high, 0.55, "#9CC8E1", low)
+    box = bars(ax, at, high, 0.55, PALE_BLUE, low)
     (means,) = ax.plot([each.mean() for each in groups], at, ".", color=RED, markersize=8)
     ax.use_sticky_edges = False
     return {"mean": means, "middle half of rows": box}

@@ -18,7 +18,7 @@ from matplotlib.transforms import offset_copy
 # Okabe and Ito's palette for colour-blind readers, less its yellow, which fades on white.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#555555")
 BLUE, ORANGE, GREEN, RED = COLOURS[:4]
-INK, GREY, PALE = "#333333", "#8C8C8C", "#E8E8E8"
+INK, GREY, PALE, PALE_BLUE = "#333333", "#8C8C8C", "#E8E8E8", "#9CC8E1"
 MARKERS = "os^Dv"
 N_LOOKS = len(COLOURS) * len(MARKERS)
 LABEL_POINTS, TICK_POINTS, SMALLEST_POINTS = 9.5, 8.5, 6.5

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, did_you_mean
-from rownet.plot.canvas import canvas
+from rownet.plot.canvas import canvas, record
 from rownet.plot.data import steps
 from rownet.plot.style import (
     BLUE,
@@ -68,6 +68,8 @@ def learning_curves(
                     _curve(ax, member, column, linewidth=1.6 if len(members) == 1 else 1.1, **look)
                 entries[words] = swatch(GREY if several else shade, linestyle=dashes)
         members = [member for run in runs.values() for member in run]
+        for member in members:
+            record(ax, **member)
         entries |= _mark_best(ax, members, f"val_{metric}")
         rates = [each["learning_rate"] for each in members if "learning_rate" in each]
         if rates and (any(np.ptp(each) > 0 for each in rates) if rate is None else rate):
