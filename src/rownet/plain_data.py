@@ -3,10 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from typing import Any
 
 
-class Result:
+class Displayed:
+    """Something that a notebook shows as the head of its report."""
+
+    def _repr_html_(self) -> str | None:
+        # By name, since the report stands above every package that has something to show.
+        html: str | None = import_module("rownet.report").fragment(self)
+        return html
+
+
+class Result(Displayed):
     def as_dict(self) -> dict[str, Any]:
         """Ready for JSON. Models and single rows, which `repr` omits, are omitted here too."""
         return dict(to_json(self))

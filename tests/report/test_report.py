@@ -7,6 +7,7 @@ import shutil
 from xml.etree import ElementTree
 
 import numpy as np
+import polars as pl
 import pytest
 
 from rownet import NetClassifier, NetRegressor, RownetError, report
@@ -17,6 +18,9 @@ from rownet.metrics.registry import figure
 
 QUICK = {"preset": "plain", "hidden": (32,), "max_epochs": 40, "learning_rate": 0.02}
 MARKUP = "<script>document.title='run'</script> $x$"
+CUT_OFF = """[...document.querySelectorAll('div, figure, pre')]
+    .filter(each => each.clientWidth && each.scrollWidth > each.clientWidth + 1)
+    .map(each => each.innerText)"""
 
 
 def table(n_rows=400):
@@ -48,7 +52,7 @@ def pages(results, tmp_path_factory):
 
 
 def text_of(page):
-    return html.unescape(re.sub(r"<[^>]+>", " ", page[page.index("<body>") :]))
+    return html.unescape(re.sub(r"<[^>]+>", " ", page[page.index("<body") :]))
 
 
 def pictures_of(page):
@@ -92,6 +96,32 @@ def test_users_text_stays_text(job, pages):
     words = "".join(text for each in pictures_of(page).values() for text in each.itertext())
     assert "<script>" in words
     assert "$x$" in words
+
+
+@pytest.mark.parametrize("job", ["fit", "explore"])
+def test_a_notebook_shows_the_conclusion_with_users_text_as_text(job, results):
+    shown = results[job]._repr_html_()
+    assert not re.search("<script|<b>north|<i>state|<img src=x|<body", shown)
+    assert "<i>state</i>" in html.unescape(shown)
+    assert ("Logistic regression" if job == "fit" else MARKUP) in html.unescape(shown)
+
+
+def test_figures_are_the_pages_plots_with_their_numbers(results, pages, tmp_path):
+    numbers = {}
+    for job in ("fit", "cv", "explore"):
+        paths = report.write_figures(results[job], tmp_path / job)
+        assert len(paths) == pages[job].read_text(encoding="utf-8").count("<figure")
+        for path in paths:
+            assert ElementTree.parse(path).getroot().tag.endswith("svg")
+            numbers[job, path.stem[10:]] = pl.read_csv(
+                path.with_suffix(".csv"), infer_schema_length=None
+            )
+    fit, cv = results["fit"], results["cv"]
+    roc = numbers["fit", "roc-curve"]
+    area = np.trapezoid(roc["true positive rate"], roc["false positive rate"])
+    assert area == pytest.approx(fit.scores["roc_auc"])
+    assert numbers["fit", "confusion-matrix"]["rows"].sum() == fit.n_scored
+    assert np.allclose(numbers["cv", "residuals"]["predicted"], cv.predictions.predicted)
 
 
 def test_a_page_does_not_grow_with_the_rows():
@@ -138,6 +168,7 @@ def test_pages_load_in_a_browser_with_no_error_request_or_sideways_scroll(pages)
             for width in (1280, 360):
                 tab.set_viewport_size({"width": width, "height": 800})
                 assert tab.evaluate("document.documentElement.scrollWidth") <= width
+                assert tab.evaluate(CUT_OFF) == []
     assert not errors
     fetched = [url for url in requests if not url.startswith("data:")]
     assert fetched == [path.as_uri() for path in pages.values()]

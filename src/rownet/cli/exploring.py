@@ -8,7 +8,8 @@ from rownet.cli.dispatch import Summary
 from rownet.cli.files import check_outputs
 from rownet.cli.flags import read_options
 from rownet.cli.preparing import show_size, uses_of
-from rownet.cli.results import summary_of, write_report
+from rownet.cli.reporting import write_report
+from rownet.cli.results import summary_of
 from rownet.cli.screen import Cell, Screen, short, some
 from rownet.data.labelled import read_labelled
 from rownet.inspection import exploration

@@ -1,7 +1,7 @@
 """The files and columns that a command line names."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rownet.atomic import check_writable
@@ -36,6 +36,18 @@ def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:
             if other is not None and _same(Path(path), Path(other)):
                 raise RownetError(f"--{name} {path} would overwrite {use}. Choose another name.")
         taken[f"the --{name} file"] = path
+    if (folder := getattr(args, "figures", None)) is not None:
+        _check_figures(Path(folder), taken)
+
+
+def _check_figures(folder: Path, taken: Mapping[str, str | None]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise RownetError(f"--figures needs a folder, but {folder} is a file.")
+    check_writable(folder / "figure-" if folder.is_dir() else folder)
+    places = [folder, *folder.glob("figure-*")]
+    for use, path in taken.items():
+        if path is not None and any(_same(Path(path), each) for each in places):
+            raise RownetError(f"--figures {folder} would overwrite {use}. Choose another folder.")
 
 
 def column_names(words: Sequence[str], args: Namespace) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from rownet.cli.preparing import (
     steering,
     uses_of,
 )
+from rownet.cli.reporting import wants_report
 from rownet.cli.results import conclude
 from rownet.cli.scoring import score
 from rownet.cli.screen import Screen, counted
@@ -64,7 +65,7 @@ tune = fit
 
 def _go_on(args: Namespace, screen: Screen) -> Summary:
     """The saved model may have seen any row of the table, so only a test file can score it."""
-    if _share(args.test) or (args.test is None and (args.report or args.importance)):
+    if _share(args.test) or (args.test is None and (wants_report(args) or args.importance)):
         raise RownetError("After --warm-start, only --test FILE gives rows that chose nothing.")
     if args.drop or args.category or args.number or args.max_correlation:
         raise RownetError("After --warm-start, each column keeps the role that the model gave it.")

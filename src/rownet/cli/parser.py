@@ -71,7 +71,7 @@ def _predict(parser: Parser) -> None:
 
 def _explore(parser: Parser) -> None:
     _columns(parser, target_required=False)
-    parser.add_argument("--report", metavar="FILE", help="Write an HTML page with plots.")
+    _reporting(parser.add_argument)
     add_settings(parser, only=("columns",))
 
 
@@ -117,9 +117,14 @@ def _learning(parser: Parser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster.")
 
 
+def _reporting(add: Callable[..., object]) -> None:
+    add("--report", metavar="FILE", help="Write an HTML page: the conclusion, then the evidence.")
+    add("--figures", metavar="FOLDER", help="Write that page's plots as SVG, with numbers as CSV.")
+
+
 def _scoring(parser: Parser, baselines: bool) -> None:
     add = parser.add_argument_group("scoring").add_argument
-    add("--report", metavar="FILE", help="Write an HTML page: the conclusion, then the evidence.")
+    _reporting(add)
     add("--importance", action="store_true", help="Measure how much each column matters.")
     add("--metric", metavar="NAME", help="Compare with the baselines on this metric.")
     add("--interval", type=float, metavar="SHARE", help="Check intervals of this coverage (0.9).")

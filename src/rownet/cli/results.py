@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rownet.cli.dispatch import Summary
+from rownet.cli.reporting import wants_report, write_report
 from rownet.cli.screen import Cell, Screen, short
 from rownet.cli.settings import in_flags
 from rownet.data.labelled import Labelled
@@ -22,7 +23,7 @@ PART_METRICS = ("precision", "recall", "f1", "r2", "rmse", "mae")
 
 def conclude(args: Namespace, screen: Screen, result: Evaluation, data: Labelled) -> Summary:
     """Show a result, and write its report if one is wanted."""
-    if args.importance or args.report is not None:
+    if args.importance or wants_report(args):
         result = explained(result, screen.stage)
     screen.section("Scores" if result.job == "evaluate" else "Held-out scores")
     screen.say(result.split)
@@ -43,14 +44,6 @@ def summary_of(result: Evaluation | Exploration, data: Labelled) -> Summary:
     summary["notes"] += [{"kind": "reading", "text": text} for text in data.notes]
     n_blank = data.frame.height - len(data.rows) if data.targets is not None else 0
     return summary | {"task_reason": data.task_reason or None, "n_blank_targets": n_blank}
-
-
-def write_report(args: Namespace, screen: Screen, result: Evaluation | Exploration) -> None:
-    if args.report is not None:
-        from rownet import report
-
-        report.write(result, args.report, command=args.typed)
-        screen.say("Wrote the report to ", (args.report, "bold"))
 
 
 def _show_scores(screen: Screen, result: Evaluation) -> None:

@@ -10,14 +10,16 @@ from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.results import Evaluation
 from rownet.inspection.results import Effect
 from rownet.report import conclusion, score_grids
-from rownet.report.page import Grid, Page, Picture, Section, cells, details_of, in_words
-from rownet.report.pictures import picture
+from rownet.report.of_contributions import importance_picture
+from rownet.report.of_model import roles_grid
+from rownet.report.page import Page, Picture, Section, details_of, in_words, picture
 from rownet.tables.table import Array
 
 KINDS = {"fit": "Held-out score", "cv": "Cross-validation", "evaluate": "Evaluation"}
 MAX_TARGETS_DRAWN = 6
 MAX_FOLDS_COLOURED = 10
 MAX_BARS = 15
+MAX_CLASSES_IN_HALF = 10
 
 
 def evaluation_page(result: Evaluation) -> Page:
@@ -29,7 +31,7 @@ def evaluation_page(result: Evaluation) -> Page:
         conclusion.basis(result),
         conclusion.cards(result),
         conclusion.findings(result),
-        [section for section in sections if section.pictures or section.grids],
+        sections,
         details_of(result.provenance),
     )
 
@@ -38,7 +40,8 @@ def _baselines(result: Evaluation) -> Section:
     text = "Would a simpler or a more usual model do as well? All are scored on the same rows."
     if result.job == "evaluate":
         text = "The constant is the best one for these very rows."
-    return Section("Beside the baselines", text, grids=[score_grids.baselines_grid(result)])
+    grids = [score_grids.baselines_grid(result)]
+    return Section("Beside the baselines", text, grids=grids, in_notebook=True)
 
 
 def _errors(result: Evaluation) -> Section:
@@ -57,17 +60,19 @@ def _errors(result: Evaluation) -> Section:
 
 def _class_pictures(result: Evaluation) -> Iterator[Picture]:
     truth, outputs = result.predictions.truth, result.predictions.outputs
-    yield picture(
+    confusion = picture(
         "Confusion matrix",
         "Rows by their true class and the class they were given.",
         plot.confusion_matrix,
         truth,
         replace(truth, values=outputs.decisions.astype(np.int32)),
     )
+    yield replace(confusion, wide=outputs.values.shape[1] > MAX_CLASSES_IN_HALF)
     curves = {
         "ROC curve": (plot.roc, "The nearer the top left corner, the better the ranking."),
         "Precision and recall": (plot.precision_recall, "What finding more of a class costs."),
         "Calibration": (plot.calibration, "On the diagonal, probabilities mean what they say."),
+        "Gains": (plot.gains, "How much of a class is found by taking the likeliest rows first."),
     }
     for title, (draw, caption) in curves.items():
         yield picture(title, caption, draw, truth, outputs.values, positive=result.positive)
@@ -99,19 +104,8 @@ def _drivers(result: Evaluation) -> Section:
 def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
     if result.explanation is None:
         return
-    found, n_used = result.explanation.importance, sum(e.role != "drop" for e in result.roles)
-    caption = f"The harm of shuffling a column in {found.n_rows:,} rows, ± a standard error."
-    if len(found.columns) < n_used:
-        caption += f" A first pass chose {len(found.columns):,} of the {n_used:,} columns."
-    yield picture(
-        "Importance",
-        caption,
-        plot.importance,
-        dict(zip(found.columns, found.means, strict=True)),
-        dict(zip(found.columns, found.standard_errors, strict=True)),
-        top=MAX_BARS,
-        label=found.measure,
-    )
+    n_used = sum(each.role != "drop" for each in result.roles)
+    yield importance_picture(result.explanation.importance, n_used)
     label = {"regression": "prediction", "binary": f"probability of {result.positive}"}
     yield picture(
         "Effects",
@@ -158,13 +152,12 @@ def _training(result: Evaluation) -> Section:
     model = result.held_out[0][0]
     if model.layers():
         caption = f"One of {model.n_members} members." if model.n_members > 1 else "Layer by layer."
-        pictures.append(picture("The network", caption, plot.network_diagram, model))
+        diagram = picture("The network", caption, plot.network_diagram, model)
+        pictures.append(replace(diagram, wide=True))
     targets, scored = result.predictions.targets, result.predictions.rows
     if result.job == "fit" and len(scored) < len(targets) and len(targets.names) == 1:
         others = np.delete(np.arange(len(targets)), scored)
         splits = {"training": targets.take(others), "held out": targets.take(scored)}
         caption = "If the two differ much, the score also reflects that shift."
         pictures.append(picture("The target in each split", caption, plot.target_by_split, splits))
-    roles = [cells(each.name, each.role, each.reason) for each in result.roles]
-    grid = Grid("How each column was read", ["column", "role", "why"], roles, "lll")
-    return Section("The model and its data", "", pictures, [grid])
+    return Section("The model and its data", "", pictures, [roles_grid(result.roles)])

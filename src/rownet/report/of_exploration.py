@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rownet import plot
 from rownet.inspection.exploration import ColumnSummary, Exploration
@@ -17,9 +18,9 @@ from rownet.report.page import (
     cells,
     details_of,
     in_words,
+    picture,
     short,
 )
-from rownet.report.pictures import picture
 
 TASKS = {
     "binary": "two classes",
@@ -57,7 +58,7 @@ def exploration_page(result: Exploration) -> Page:
             Card("blank", f"{blank:.1%}", "of cells"),
         ],
         [*map(Finding.of, result.notes), *_findings(result)],
-        [section for section in sections if section.pictures or section.grids],
+        sections,
         details_of(result.provenance),
     )
 
@@ -105,6 +106,7 @@ def _columns(result: Exploration) -> Section:
     return Section(
         "Columns",
         grids=[Grid("Every column", header, rows, "llllrrr", caption, most_open=MAX_COLUMNS_OPEN)],
+        in_notebook=True,
     )
 
 
@@ -138,8 +140,9 @@ def _relations(result: Exploration) -> Section:
     pictures: list[Picture] = []
     if len(numbers.columns) > 1:
         caption = f"Pearson's r between {len(names)} columns of numbers."
+        heatmap = picture("Correlations", caption, plot.correlations, numbers)
         pictures = [
-            picture("Correlations", caption, plot.correlations, numbers),
+            replace(heatmap, wide=len(names) > MAX_CORRELATED // 2),
             picture(
                 "Pairs",
                 "Columns two at a time.",

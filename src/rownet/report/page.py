@@ -1,7 +1,8 @@
 """A page as data. All of its text is plain; the template escapes it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from rownet.inspection.results import Note, Provenance
@@ -9,8 +10,8 @@ from rownet.inspection.results import Note, Provenance
 Tone = Literal["good", "neutral", "caution"]
 
 MAX_ROWS_LISTED = 1000
+MAX_COLUMNS_ON_A_PHONE = 4
 LONGEST_NAME = 80
-WIDEST_HALF = 680
 NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
     "training rows": ("Not new rows", "caution"),
     "leak": ("Possible leak", "caution"),
@@ -65,6 +66,11 @@ class Grid:
         return len(self.rows) > self.most_open
 
     @property
+    def stacks(self) -> bool:
+        """Whether a phone shows each row as a block, since the columns would not fit."""
+        return len(self.header) > MAX_COLUMNS_ON_A_PHONE - (self.align.count("l") > 1)
+
+    @property
     def listed(self) -> Sequence[Sequence[Cell]]:
         return self.rows[:MAX_ROWS_LISTED]
 
@@ -73,13 +79,10 @@ class Grid:
 class Picture:
     title: str
     caption: str
-    source: str
-    width: int
-    height: int
-
-    @property
-    def wide(self) -> bool:
-        return self.width > WIDEST_HALF
+    draw: Callable[..., object]
+    """Takes `ax`, as the functions of `rownet.plot` do."""
+    wide: bool = False
+    """Whether it has too much in it for half a page."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class Section:
     text: str = ""
     pictures: Sequence[Picture] = ()
     grids: Sequence[Grid] = ()
+    in_notebook: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,11 +99,18 @@ class Page:
     kind: str
     title: str
     lead: str
-    basis: str
-    cards: Sequence[Card]
-    findings: Sequence[Finding]
-    sections: Sequence[Section]
-    details: dict[str, dict[str, str]]
+    basis: str = ""
+    cards: Sequence[Card] = ()
+    findings: Sequence[Finding] = ()
+    sections: Sequence[Section] = ()
+    """One without a picture or a table is left out."""
+    details: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+def picture(
+    title: str, caption: str, plot: Callable[..., object], *arguments: Any, **options: Any
+) -> Picture:
+    return Picture(title, caption, partial(plot, *arguments, **options))
 
 
 def cells(*texts: object) -> list[Cell]:
