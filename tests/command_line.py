@@ -48,7 +48,6 @@ def run(*words):
     with (
         redirect_stdout(out),
         redirect_stderr(err),
-        mock.patch("rownet.cli.preparing.configure_jax"),
         mock.patch.dict(os.environ, TTY_COMPATIBLE="0"),
     ):
         status = main([str(word) for word in words])

@@ -11,6 +11,13 @@ import rownet
 SHARED = {"batch_size": 32, "max_epochs": 5, "learning_rate": 0.01}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_compile_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROWNET_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def toy():
     """200 rows of 5 numbers, and a target of each kind."""

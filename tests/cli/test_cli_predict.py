@@ -10,7 +10,6 @@ import pytest
 from command_line import QUICK, run, shop, written
 
 import rownet
-from rownet.cli.runtime import configure_jax
 from rownet.tables import layout
 from rownet.tables.read import Scan, read_table
 
@@ -132,16 +131,3 @@ def test_a_closed_pipe_is_quiet(models, new, command):
     words = [*COMMAND, command, models / "sold", *[new] * (command == "predict")]
     assert subprocess.run(words, stdout=writing, stderr=subprocess.PIPE).stderr == b""
     os.close(writing)
-
-
-def test_the_compile_cache_is_bounded_and_skipped_where_it_cannot_be_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", {})
-    (tmp_path / "file").touch()
-    monkeypatch.setattr("rownet.cli.runtime.user_cache_path", lambda *_, **__: tmp_path / "file")
-    configure_jax()
-    assert os.environ == {}
-
-    monkeypatch.setattr("rownet.cli.runtime.user_cache_path", lambda *_, **__: tmp_path)
-    configure_jax()
-    assert os.environ["JAX_COMPILATION_CACHE_DIR"] == str(tmp_path / "compiled")
-    assert int(os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"]) > 0

@@ -121,6 +121,16 @@ def test_members_batched_as_on_a_gpu_learn_the_same(monkeypatch):
     assert sizes == {6}
 
 
+def test_batched_members_may_differ_in_their_full_batches(monkeypatch, toy):
+    X, y = toy.X[:161], toy.regression[:161]  # folds train on 128 and on 129 rows
+    estimator = NetRegressor(
+        preset="plain", hidden=(), batch_size="full", n_members=5, max_epochs=2
+    )
+    alone = estimator.fit(X, y).predict(X)
+    monkeypatch.setattr(CompiledBackend, "place", lambda *_: ("cpu", 5))
+    np.testing.assert_allclose(estimator.fit(X, y).predict(X), alone, rtol=1e-4)
+
+
 def has_gpu():
     return jax.default_backend() == "gpu"
 

@@ -9,7 +9,6 @@ from rownet.cli.columns import show_columns, show_task
 from rownet.cli.files import column_names
 from rownet.cli.flags import flag, given_settings, read_options
 from rownet.cli.predicting import TYPED_FORMATS
-from rownet.cli.runtime import configure_jax
 from rownet.cli.screen import Screen, counted
 from rownet.data.labelled import Labelled, Uses, read_labelled
 from rownet.errors import RownetError
@@ -72,7 +71,6 @@ def estimator_for(task: str, settings: dict[str, Any], screen: Screen) -> Any:
     known = {each.name for each in fields(kind)}
     if unfit := [name for name in settings if name not in known]:
         raise RownetError(f"{flag(unfit[0])} is for {other}. Leave it out, or give --task {other}.")
-    configure_jax()
     return kind(**{"verbose": int(not screen.quiet), **settings})
 
 

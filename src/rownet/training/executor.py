@@ -84,7 +84,7 @@ class Executor:
     def _teams(self, jobs: Sequence[Job]) -> list[list[Job]]:
         """Neighbours whose programs are the same may step together."""
         teams = []
-        for _, alike in groupby(jobs, lambda job: job.settings.program_key):
+        for _, alike in groupby(jobs, lambda job: (job.settings.program_key, job.batch_size)):
             members = list(alike)
             starts = range(0, len(members), self.together)
             teams += [members[start : start + self.together] for start in starts]
