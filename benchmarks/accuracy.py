@@ -1,9 +1,10 @@
-"""Error and fit time of rownet's presets beside default CatBoost, on every table of the suite.
+"""Error and fit time of rownet's presets and of peers, as multiples of default CatBoost's.
 
-    python benchmarks/accuracy.py DATA_FOLDER [--presets fast default best] [--plot FILE]
+    python benchmarks/accuracy.py FOLDER [--models fast default best bagged AutoGluon] [--splits 3]
 
-Each fit has a fresh process, so compiling is counted every time. Imports are not. All fits are
-held to one core, except `best`, which gets two.
+FOLDER holds manifest.json and its tables. Each model fits them all in one process on one core,
+from an empty compile cache. Compiling is counted, and imports are not. `bagged` is CatBoost,
+bagged to the time that `default` took.
 """
 
 import argparse
@@ -12,39 +13,61 @@ import multiprocessing
 import os
 import time
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean, median
+from tempfile import TemporaryDirectory
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
-from peers import CatBoost
-from suite import REGRESSIONS, Case, suite
+from peers import AutoGluon, BaggedCatBoost, CatBoost
+from suite import REGRESSIONS, Case, tables
 
 import rownet.estimators
 import rownet.training.compiled
 
 PEER = "CatBoost"
-COLOURS = {"fast": "#56B4E9", "default": "#0072B2", "best": "#D55E00"}
+COLOURS = {
+    "fast": "#56B4E9",
+    "default": "#0072B2",
+    "best": "#D55E00",
+    "bagged": "#999999",
+    "AutoGluon": "#009E73",
+}
+ERROR, SECONDS = 0, 1
 
 
-def measure(case: Case, name: str, time_limit: float) -> tuple[float, float]:
-    n_cores = 2 if name == "best" else 1
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:n_cores])
-    kind = rownet.NetRegressor if case.task in REGRESSIONS else rownet.NetClassifier
-    limit = time_limit if name == "best" else None
-    model = CatBoost(case.task) if name == PEER else kind(preset=name, time_limit=limit)
+def start_worker(cache: str) -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.environ["ROWNET_CACHE"] = cache
+
+
+def measure(case: Case, name: str, so_far: dict, args: argparse.Namespace) -> tuple[float, float]:
+    if name == "AutoGluon":
+        model = AutoGluon(case.task, args.autogluon_python, args.time_limit)
+        seconds = model.fit_and_predict(case.X_train, case.y_train, case.X_test)
+        return case.error(model), seconds
+    if name == PEER:
+        model = CatBoost(case.task)
+    elif name == "bagged":
+        model = BaggedCatBoost(case.task, so_far["default"][SECONDS] / so_far[PEER][SECONDS])
+    else:
+        kind = rownet.NetRegressor if case.task in REGRESSIONS else rownet.NetClassifier
+        model = kind(preset=name, time_limit=args.time_limit if name == "best" else None)
     began = time.perf_counter()
     model.fit(case.X_train, case.y_train)
     seconds = time.perf_counter() - began
     return case.error(model), seconds
 
 
-def ratios(results: dict, preset: str) -> tuple[list[float], list[float]]:
-    """Each table's error and time, as multiples of the peer's."""
-    pairs = [(each[preset], each[PEER]) for each in results.values()]
-    return [own[0] / peer[0] for own, peer in pairs], [own[1] / peer[1] for own, peer in pairs]
+def ratios(results: dict, name: str) -> tuple[list[float], list[float]]:
+    """For each table: the mean error over its splits, and the time of the first, which compiles."""
+    errors, times = [], []
+    for splits in results.values():
+        errors.append(fmean(each[name][ERROR] / each[PEER][ERROR] for each in splits))
+        times.append(splits[0][name][SECONDS] / splits[0][PEER][SECONDS])
+    return errors, times
 
 
-def draw(results: dict, presets: list[str], path: Path) -> None:
+def draw(results: dict, names: list[str], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4.2), layout="constrained")
@@ -52,11 +75,12 @@ def draw(results: dict, presets: list[str], path: Path) -> None:
     ax.axhline(1, color="0.6", lw=0.8)
     ax.axvline(1, color="0.6", lw=0.8)
     ax.plot(1, 1, "kD", ms=8, label=PEER)
-    for preset in presets:
-        errors, times = ratios(results, preset)
-        ax.plot(times, errors, "o", ms=4, alpha=0.5, color=COLOURS[preset])
+    for name in names:
+        errors, times = ratios(results, name)
+        ax.plot(times, errors, "o", ms=4, alpha=0.5, color=COLOURS[name])
         middle = geometric_mean(times), geometric_mean(errors)
-        ax.plot(*middle, "o", ms=12, mec="black", color=COLOURS[preset], label=preset)
+        label = f"{PEER}, bagged" if name == "bagged" else name
+        ax.plot(*middle, "o", ms=12, mec="black", color=COLOURS[name], label=label)
     ax.set(xscale="log", xlabel="fit time ÷ CatBoost's", ylabel="error ÷ CatBoost's")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set_title("Small dots: one table each. Large dots: geometric means.", fontsize=10)
@@ -68,37 +92,62 @@ def row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def main() -> None:
+def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--presets", nargs="+", default=["fast", "default"], choices=COLOURS)
-    parser.add_argument("--seed", type=int, default=0, help="of the split")
-    parser.add_argument("--time-limit", type=float, default=120, help="for best")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--models", nargs="+", default=["default"], choices=COLOURS)
+    parser.add_argument("--tables", nargs="+", help="only those with these names")
+    parser.add_argument("--splits", type=int, default=1)
+    parser.add_argument("--time-limit", type=float, default=60, help="for best and AutoGluon")
+    parser.add_argument("--autogluon-python", type=Path, help="in an environment that has it")
     parser.add_argument("--several-targets", action="store_true", help="those tables instead")
-    parser.add_argument("--plot", type=Path, default=Path("error-against-time.png"))
-    parser.add_argument(
-        "--results", type=Path, help="a JSON file to keep results in and resume from"
-    )
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--results", type=Path, help="a JSON file to keep them in and resume from")
     args = parser.parse_args()
-    results = json.loads(args.results.read_text()) if args.results and args.results.exists() else {}
-    headings = [f"{preset} {what}" for preset in args.presets for what in ("error", "time")]
+    args.models = [name for name in COLOURS if name in args.models]
+    if "bagged" in args.models and "default" not in args.models:
+        parser.error("bagged needs default, whose time it is given")
+    if "AutoGluon" in args.models and not args.autogluon_python:
+        parser.error("AutoGluon needs --autogluon-python")
+    return args
+
+
+def main() -> None:
+    args = parse()
+    kept = json.loads(args.results.read_text()) if args.results and args.results.exists() else {}
+    results: dict[str, list[dict]] = {}
+    headings = [f"{name} {what}" for name in args.models for what in ("error", "time")]
     row("table", f"{PEER} error", f"{PEER} s", *headings)
     row("---", *["--:"] * (2 + len(headings)))
-    # Forked before anything has been fitted, so each child starts with imports and nothing else.
-    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        for case in suite(args.data, args.seed, args.several_targets):
-            measured = results.setdefault(case.name, {})
-            for name in (PEER, *args.presets):
-                if name not in measured:
-                    measured[name] = pool.apply(measure, (case, name, args.time_limit))
-            if args.results:
-                args.results.write_text(json.dumps(results))
-            own = [each[0] for p in args.presets for each in ratios({case.name: measured}, p)]
-            peer_error, peer_seconds = measured[PEER]
-            row(case.name, f"{peer_error:.5g}", f"{peer_seconds:.1f}", *(f"{r:.2f}" for r in own))
-    means = [geometric_mean(each) for preset in args.presets for each in ratios(results, preset)]
-    row("**geometric mean**", "", "", *(f"**{mean:.3f}**" for mean in means))
-    draw(results, args.presets, args.plot)
+    splits = [list(tables(args.folder, seed, args.several_targets)) for seed in range(args.splits)]
+    chosen = list(zip(*splits, strict=True))
+    if args.tables:
+        chosen = [cases for cases in chosen if cases[0].name in args.tables]
+    for name in (PEER, *args.models):
+        # Forked before anything has been fitted, so each model starts with imports and no more.
+        with multiprocessing.get_context("fork").Pool(1) as pool, TemporaryDirectory() as cache:
+            pool.apply(start_worker, (cache,))
+            for cases in chosen:
+                for seed, case in enumerate(cases):
+                    measured = kept.setdefault(case.name, {}).setdefault(str(seed), {})
+                    if name not in measured:
+                        measured[name] = pool.apply(measure, (case, name, measured, args))
+                    if args.results:
+                        args.results.write_text(json.dumps(kept))
+    for first, *_ in chosen:
+        results[first.name] = own = [kept[first.name][str(seed)] for seed in range(args.splits)]
+        cells = [each[0] for name in args.models for each in ratios({first.name: own}, name)]
+        error, seconds = own[0][PEER]
+        row(first.name, f"{error:.5g}", f"{seconds:.1f}", *(f"{each:.2f}" for each in cells))
+    for label, summary in {
+        "geometric mean": geometric_mean,
+        "median": median,
+        "worst": max,
+    }.items():
+        cells = [summary(each) for name in args.models for each in ratios(results, name)]
+        row(f"**{label}**", "", "", *(f"**{each:.3f}**" for each in cells))
+    if args.plot:
+        draw(results, args.models, args.plot)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The benchmark tables, their split and their error measure."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,15 +45,22 @@ def make_case(name: str, task: str, X: pd.DataFrame, y, seed: int = 0) -> Case:
     return Case(name, task, *parts)
 
 
-def suite(data: Path, seed: int = 0, several_targets: bool = False) -> Iterator[Case]:
-    """The tables that `data`/suite/manifest.json lists: those with one target, or the others."""
-    folder = Path(data) / "suite"
+def tables(folder: Path, seed: int = 0, several_targets: bool = False) -> Iterator[Case]:
+    """The tables that `folder`/manifest.json lists: those with one target, or the others."""
     for entry in json.loads((folder / "manifest.json").read_text()):
         target = entry["target"]
         if isinstance(target, list) == several_targets:
-            text = dict.fromkeys(entry.get("categorical_codes", ()), str)
-            table = pd.read_csv(
-                folder / entry["file"], dtype=text, keep_default_na=False, na_values=[""]
-            )
+            table = read(folder / entry["file"], entry.get("categorical_codes", ()))
+            table = table.dropna(subset=target)
             X = table.drop(columns=target)
             yield make_case(entry["name"], entry["task"], X, table[target], seed)
+
+
+def suite(data: Path, seed: int = 0, several_targets: bool = False) -> Iterator[Case]:
+    return tables(Path(data) / "suite", seed, several_targets)
+
+
+def read(path: Path, codes: Iterable[str]) -> pd.DataFrame:
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    return pd.read_csv(path, dtype=dict.fromkeys(codes, str), keep_default_na=False, na_values=[""])
