@@ -138,7 +138,7 @@ def test_labels_are_never_altered():
         assert [(each, type(each)) for each in found] == [(each, type(each)) for each in labels * 2]
 
 
-@pytest.mark.parametrize("name", ["id", "customer_id", "Unnamed: 0", "", "userId", "anything"])
+@pytest.mark.parametrize("name", ["id", "customer_id", "Unnamed: 0", "", "userId", "Sr. No."])
 def test_row_numbers_are_left_out(name):
     role = role_of(np.random.default_rng(0).permutation(200)[:160], name)
     assert role.role == "drop"

@@ -9,7 +9,13 @@ from rownet.features.roles import ColumnRole
 MAX_LINES = 24
 MAX_LINES_FOR_A_ROLE = 5
 MAX_NAMES, MAX_CLASSES = 2, 8
-STYLES = {"number": "cyan", "category": "magenta", "date": "blue", "drop": "yellow"}
+STYLES = {
+    "number": "cyan",
+    "category": "magenta",
+    "date": "blue",
+    "text": "green",
+    "drop": "yellow",
+}
 USES = {
     "group": "no group is on both sides of a split",
     "weight": "each row's weight",

@@ -67,7 +67,7 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     """The saved model may have seen any row of the table, so only a test file can score it."""
     if _share(args.test) or (args.test is None and (wants_report(args) or args.importance)):
         raise RownetError("After --warm-start, only --test FILE gives rows that chose nothing.")
-    if args.drop or args.category or args.number or args.max_correlation:
+    if args.drop or args.category or args.number or args.text or args.max_correlation:
         raise RownetError("After --warm-start, each column keeps the role that the model gave it.")
     model = load(args.warm_start)
     data = read_to_score(

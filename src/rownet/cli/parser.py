@@ -103,6 +103,7 @@ def _columns(parser: Parser, target_required: bool) -> Callable[..., object]:
     )
     add("--drop", **NAMES, help="Leave these out.")
     add("--category", **NAMES, help="Read these as categories, though they hold numbers.")
+    add("--text", **NAMES, help="Read these as text, whose words carry meaning.")
     add("--number", **NAMES, help="Read these as numbers, and any stray text as a blank.")
     add("--group", metavar="COLUMN", help="Keep each group's rows on one side of every split.")
     return add

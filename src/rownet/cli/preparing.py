@@ -19,7 +19,7 @@ from rownet.settings.checks import checked
 
 def uses_of(args: Namespace, fold: str | None = None) -> Uses:
     roles = dict(given_settings(args).get("columns", {}))
-    for role in ("category", "number", "drop"):
+    for role in ("category", "number", "text", "drop"):
         for name in column_names(getattr(args, role, ()), args):
             if roles.setdefault(name, role) != role:
                 raise RownetError(f"Column {name!r} is given two roles: {roles[name]} and {role}.")

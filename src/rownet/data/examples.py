@@ -86,7 +86,7 @@ def typed(table: Table, roles: Iterable[ColumnRole]) -> Table:
     """The columns in use, with numbers and dates that came as text read as what they are."""
     columns: dict[str, Column] = {}
     for each in roles:
-        if each.role == "category":
+        if each.role in ("category", "text"):
             columns[each.name] = table[each.name]
         elif each.role != "drop":
             kind = Dates if each.role == "date" else Numbers

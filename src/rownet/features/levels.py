@@ -39,6 +39,8 @@ _SENTENCE_WORDS, _SENTENCE_BYTES = 7, 80
 _STOCK_PHRASE = 0.05
 """A sentence in this fraction of the rows, and in ten or more, is a form's own wording."""
 _FEW_LEVELS = 5
+_NEGLIGIBLE = 0.02
+"""Private levels in fewer of the rows are left out, since a hash would bar the export to ONNX."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,13 @@ class Levels:
     """Empty unless some of the names are hashes."""
 
     @classmethod
-    def of(cls, column: Column, name: str = "") -> "Levels":
+    def of(cls, column: Column, name: str = "", is_prose: bool = False) -> "Levels":
         """The levels of the column called `name` that have enough rows to be kept."""
         text = as_text(column).compact()
         counts: Counter[str] = Counter()
         for level, count in zip(merged_spellings(text), text.counts().tolist(), strict=True):
             counts[level] += count
-        counts[BLANK] += int(text.blanks().sum())
+        counts[BLANK] += np.count_nonzero(text.blanks())
         kept = [level for level, count in counts.items() if count >= MIN_ROWS]
         kept.sort(key=lambda level: (-counts[level], level))
         is_personal = len(counts) > _FEW_LEVELS and _PERSONAL_NAME.search(name)
@@ -69,8 +71,10 @@ class Levels:
             for level in filter(None, kept)
             if is_personal
             or _CONTACT.search(level)
-            or (_is_sentence(level) and counts[level] < stock)
+            or (counts[level] < stock and (is_prose or _is_sentence(level)))
         }
+        if not is_prose and sum(counts[level] for level in hidden) < _NEGLIGIBLE * len(text):
+            return cls(tuple(level for level in kept if level not in hidden))
         # From the cells themselves, so that the same rows give the same file.
         salt = _hashed("\n".join(sorted(counts)), "") if hidden else ""
         return cls(tuple(_hashed(each, salt) if each in hidden else each for each in kept), salt)

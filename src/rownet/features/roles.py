@@ -1,6 +1,7 @@
-"""Decide what each column is: a number, a category, a date, or nothing to learn from."""
+"""Decide what each column is: a number, a category, a date, text, or nothing to learn from."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
@@ -9,7 +10,7 @@ import numpy as np
 
 from rownet.errors import RownetError, did_you_mean, listed
 from rownet.features import numbering
-from rownet.features.levels import merged_spellings
+from rownet.features.levels import MIN_ROWS, merged_spellings
 from rownet.features.numbering import MIN_ROWS_TO_JUDGE, NEARLY_ALL
 from rownet.tables.evidence import Quantity
 from rownet.tables.notation import UNSETTLED, Notation
@@ -23,12 +24,14 @@ from rownet.tables.spelling import (
 )
 from rownet.tables.table import Array, Column, Dates, Table, Text, sample_rows, sort_keys
 
-Role = Literal["number", "category", "date", "drop"]
+Role = Literal["number", "category", "date", "text", "drop"]
 
 LEADING_ZERO = re.compile(r"0\d+$")
 WHOLE_NUMBER = re.compile(r"-?\d+$")
-LETTERED_CODE = re.compile(r"[A-Za-z]{1,4}[-. ]?\d[\w.]*$|\d[\d.]*-?[A-Z]{1,2}\d*$")
+LETTERED_CODE = re.compile(r"[A-Za-z]{1,4}[-. ]?\d[\w.]*$|\d+-?[A-Z]{1,2}\d*$")
+SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
+CODES = "whole numbers that look like codes"
 MOSTLY = 0.8
 MAX_GRADES = 10
 SAMPLE_ROWS = 200_000
@@ -43,7 +46,7 @@ class ColumnRole:
     ----------
     name : str
         The column's name.
-    role : {"number", "category", "date", "drop"}
+    role : {"number", "category", "date", "text", "drop"}
         What the column is.
     reason : str
         Why, in words.
@@ -83,11 +86,16 @@ def decide_roles(
     """A role and its reason for each column. `overrides` are keyed by name or by position."""
     chosen = _checked_overrides(table, overrides or {})
     sample = sample_rows(len(table), SAMPLE_ROWS)
-    roles = []
+    roles, looks = [], {}
     for name, column in table.columns.items():
         column = column.compact() if isinstance(column, Text) else column
         case = _Case(name, column, sample, alone=len(table.columns) == 1)
         roles.append(case.as_requested(chosen[name]) if name in chosen else case.inferred())
+        looks[name] = case.look
+    if sum(look == "codes" for look in looks.values()) >= 3:  # a table of codes has more of them
+        for at, each in enumerate(roles):
+            if looks[each.name] == "could be codes":
+                roles[at] = _as(each.name, table[each.name], "category", CODES)
     return tuple(roles)
 
 
@@ -108,7 +116,13 @@ def _checked_overrides(table: Table, overrides: Mapping[Any, Any]) -> dict[str, 
     return chosen
 
 
-@dataclass(frozen=True)
+def _as(name: str, column: Column, role: Role, reason: str, quotes: str = "") -> ColumnRole:
+    return ColumnRole(
+        name, role, reason + quotes, Notation(missing=column.notation.missing), quotes
+    )
+
+
+@dataclass
 class _Case:
     """One column to be judged. What needs sorting is judged on the `sample` of its rows."""
 
@@ -116,15 +130,15 @@ class _Case:
     column: Column
     sample: Array
     alone: bool
+    look: numbering.Look | None = None
 
     def _as(self, role: Role, reason: str, quotes: str = "") -> ColumnRole:
-        notation = Notation(missing=self.column.notation.missing)
-        return ColumnRole(self.name, role, reason + quotes, notation, quotes)
+        return _as(self.name, self.column, role, reason, quotes)
 
     def as_requested(self, role: Role) -> ColumnRole:
         name, column = self.name, self.column
         levels = column.levels if isinstance(column, Text) else ()
-        if role == "category" and isinstance(column, Dates):
+        if role in ("category", "text") and isinstance(column, Dates):
             raise RownetError(
                 f"Column {name!r} holds dates. Pass them as text to use them as levels."
             )
@@ -138,10 +152,11 @@ class _Case:
 
     def inferred(self) -> ColumnRole:
         column = self.column
-        if column.blanks().all():
+        blanks = column.blanks()
+        if (n_blank := np.count_nonzero(blanks)) == len(column):
             return self._as("drop", "every cell is blank")
-        if _is_constant(sort_keys(column)):
-            return self._as("drop", "the same in every row")
+        if n_blank < min(MIN_ROWS, len(column) / 10) and _is_constant(sort_keys(column), blanks):
+            return self._as("drop", "the same in every row" + " that is not blank" * bool(n_blank))
         if isinstance(column, Text):
             return self._of_text(column)
         return self._quantity("date" if isinstance(column, Dates) else "number")
@@ -160,7 +175,7 @@ class _Case:
             sampled = values[self.sample][~blanks[self.sample]]
             distinct, counts = np.unique(sampled, return_counts=True)
             is_whole = not notation.unit and (distinct == np.round(distinct)).all()
-            if is_whole and not requested and (other := self._of_whole_numbers(distinct, counts)):
+            if is_whole and not requested and (other := self._of_whole(sampled, distinct, counts)):
                 return other
             if codes := numbering.blank_codes(distinct, counts):
                 notation = replace(notation, missing=(*notation.missing, *codes))
@@ -175,14 +190,12 @@ class _Case:
                 quotes = f": {listed(self.column.take(unread).compact().levels, 3)} read as blank"
         return ColumnRole(self.name, kind, reason + quotes, notation, quotes)
 
-    def _of_whole_numbers(self, distinct: Array, counts: Array) -> ColumnRole | None:
-        n_filled, n_rows = int(counts.sum()), len(self.column)
-        reason = numbering.identifies_rows(self.name, distinct, n_filled, n_rows)
+    def _of_whole(self, values: Array, distinct: Array, counts: Array) -> ColumnRole | None:
+        reason = numbering.identifies_rows(self.name, values, distinct, len(self.column))
         if reason and not self.alone:
             return self._as("drop", reason)
-        if numbering.are_category_codes(self.name, distinct, counts):
-            return self._as("category", "whole numbers that look like codes")
-        return None
+        self.look = numbering.look_of(self.name, distinct, counts)
+        return self._as("category", CODES) if self.look in ("codes", "named as codes") else None
 
     def _of_text(self, text: Text) -> ColumnRole:
         counts = text.counts()
@@ -194,15 +207,19 @@ class _Case:
         is_label = text.is_category or (unique and numbering.names_an_identifier(self.name))
         if not is_label and any(map(looks_numeric, glance)) and (role := self._of_digits(text)):
             return role
-        if any(read_date(cell, text.notation) for cell in glance):
+        if any(read_date(cell, text.notation) for cell in glance) and not _are_seasons(glance):
             filled = ~np.array(list(map(is_missing, text.levels)))
             dated = np.array([bool(read_date(cell, text.notation)) for cell in text.levels])
             if counts[dated].sum() >= MOSTLY * counts[filled].sum():
                 return self._quantity("date")
         if unique:
             return self._as("drop", "an identifier: different text in each row")
-        merged = merged_spellings(text)
-        reason = f"{len(set(merged)):,} levels"
+        merged, rows_with = merged_spellings(text), Counter[str]()
+        for level, count in zip(merged, counts.tolist(), strict=True):
+            rows_with[level] += count
+        reason = f"{len(rows_with):,} levels"
+        if n_rare := sum(count < MIN_ROWS for count in rows_with.values()):
+            reason += f", {n_rare:,} too rare to keep"
         for spelling, level in zip(text.levels, merged, strict=True):
             if spelling != level:
                 quotes = f" ({spelling!r} into {level!r})"
@@ -226,7 +243,8 @@ class _Case:
         if are_whole and repeats and len(filled) == len(text.levels) and not others:
             return self._as("category", f"{len(filled):,} whole numbers stored as text")
         codes = [count for cell, count in words.items() if LETTERED_CODE.match(cell)]
-        if len(codes) >= 3 or (repeats and sum(codes) >= max(3, 0.01 * n_filled)):
+        is_common = sum(codes) >= max(3, (0.01 if repeats else 0.05) * n_filled)
+        if (repeats and len(codes) >= 3) or (is_common and (repeats or len(codes) >= 3)):
             return None
         are_grades = others and sum(others.values()) >= len(others) * max(5, 0.01 * len(text))
         if are_grades and len(numbers) <= MAX_GRADES:  # such as 0, 1, 2, 3+
@@ -237,5 +255,13 @@ class _Case:
         return None
 
 
-def _is_constant(values: Array) -> bool:
-    return bool((values[:1000] == values[0]).all() and (values == values[0]).all())
+def _are_seasons(cells: list[str]) -> bool:
+    """Such as 2011-12 and 2012-13, some of which could be months."""
+    found = [parts for parts in map(SEASON.fullmatch, cells) if parts]
+    return len(found) > 1 and all((int(each[1]) + 1) % 100 == int(each[2]) for each in found)
+
+
+def _is_constant(values: Array, blanks: Array) -> bool:
+    first = values[blanks.argmin()]
+    parts = slice(1000), slice(None)  # most columns differ early
+    return all(((values[rows] == first) | blanks[rows]).all() for rows in parts)

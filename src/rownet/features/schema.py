@@ -21,20 +21,26 @@ from rownet.tables.table import Array, Column, Numbers, Table, Text
 class Schema:
     roles: tuple[ColumnRole, ...]
     levels: Mapping[str, Levels]
-    """The levels of each category, in column order."""
+    """The levels of each category, and the recurring cells of each text, in column order."""
 
     @classmethod
     def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> "Schema":
         levels = {}
-        for role in (each for each in roles if each.role == "category"):
+        for role in (each for each in roles if each.role in ("category", "text")):
             _refuse_long_levels(role.name, table[role.name])
-            levels[role.name] = Levels.of(category(role, table[role.name]), role.name)
+            cells = category(role, table[role.name])
+            levels[role.name] = Levels.of(cells, role.name, is_prose=role.role == "text")
         return cls(tuple(roles), levels)
 
     @cached_property
     def categories(self) -> tuple[ColumnRole, ...]:
         """The columns that have `levels`."""
         return tuple(each for each in self.roles if each.name in self.levels)
+
+    @cached_property
+    def texts(self) -> tuple[ColumnRole, ...]:
+        """The columns whose words are read. They are among the `categories` too."""
+        return tuple(each for each in self.roles if each.role == "text")
 
     @cached_property
     def quantities(self) -> tuple[ColumnRole, ...]:
@@ -125,6 +131,11 @@ def read_column(role: ColumnRole, column: Column) -> tuple[Array, Array | None]:
     """As `quantity`, and which cells were unreadable, if any were."""
     kind: Quantity = "date" if role.role == "date" else "number"
     return read_quantity(role.name, column, kind, role.notation)
+
+
+def strings(role: ColumnRole, column: Column) -> Text:
+    """A column of any dtype as the text of its cells, with no unused levels."""
+    return as_text(category(role, column)).compact()
 
 
 def category(role: ColumnRole, column: Column) -> Column:

@@ -62,7 +62,7 @@ def _grid(column: Column, role: str, n_points: int) -> Column:
     column = column.take(~column.blanks() & np.isfinite(keys))
     keys = sort_keys(column)
     _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    if role == "category":
+    if role in ("category", "text"):
         return column.take(firsts[np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])])
     if len(firsts) > n_points:
         places = np.linspace(TAIL, 1 - TAIL, n_points) * len(keys)
@@ -82,6 +82,6 @@ def spelled(grid: Column, role: str) -> tuple[float, ...] | tuple[str, ...]:
         return tuple(grid.levels[code] for code in grid.codes)
     if isinstance(grid, Dates):
         return tuple(np.datetime_as_string(grid.seconds.astype("datetime64[s]"), "auto").tolist())
-    if role == "category":
+    if role in ("category", "text"):
         return tuple(map(number_text, grid.values))
     return tuple(grid.values.astype(np.float64).tolist())

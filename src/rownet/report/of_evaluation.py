@@ -122,7 +122,7 @@ def _curves(effect: Effect) -> object:
 
 
 def _axis_values(effect: Effect) -> Array:
-    kinds = {"date": "datetime64[s]", "category": "O", "number": "f8"}
+    kinds = {"date": "datetime64[s]", "category": "O", "text": "O", "number": "f8"}
     return np.array(effect.values, kinds[effect.role])
 
 

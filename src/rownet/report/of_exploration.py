@@ -28,7 +28,13 @@ TASKS = {
     "multilabel": "several labels",
     "regression": "regression",
 }
-PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "drop": "left out"}
+PLURALS = {
+    "number": "numbers",
+    "category": "categories",
+    "date": "dates",
+    "text": "texts",
+    "drop": "left out",
+}
 NOTABLE_STRENGTH = 0.05
 MAX_PANELS, MAX_PAIRED, MAX_CORRELATED = 6, 4, 20
 MAX_COLUMNS_OPEN = 60
