@@ -100,6 +100,20 @@ def test_cells_that_training_would_misread_are_refused(trained, later, training,
         later(schema, cells)
 
 
+def test_a_file_that_is_all_in_the_other_decimal_mark_is_followed(trained, written):
+    schema = trained(["0,5", "1,25"])
+    with scan_table(written(["0.5", "2.125", "1.25", "3.75"]), **schema.reading()) as scan:
+        assert schema.coerce(scan.table())["x"].tolist() == [0.5, 2.125, 1.25, 3.75]
+
+
+def test_one_column_of_dates_in_another_order_puts_the_others_in_doubt(tmp_path):
+    days = ["25/03/2024", "01/02/2024"]
+    table = as_table({"a": days, "b": days})
+    (path := tmp_path / "new.csv").write_text("a,b\n03/25/2024,04/05/2024\n")
+    with pytest.raises(RownetError, match="'b', the order of day and month"):
+        read_table(path, **Schema.fit(table, decide_roles(table)).reading())
+
+
 def test_a_zone_survives_read_table(trained, written):
     cells = ["2024-01-01 09:00+09:00", "2024-01-02 10:00+09:00"]
     schema = trained(cells)

@@ -282,10 +282,11 @@ class Scan:
             elif own not in self._in_file:
                 self._in_file[own] = name
                 kind = request.expected.get(own)
+                saved = request.notations.get(own)
                 if name in reads:
-                    saved = request.notations.get(own)
                     self.surveys[own] = Survey(own, self._intent.options, kind, saved)
-                if kind == "text" or (own in self._copies and not self._source.is_typed):
+                is_spelled = own in self._copies or (saved and saved.decimal == "comma")
+                if kind == "text" or (is_spelled and not self._source.is_typed):
                     self._as_text.add(name)
 
     def _add(self, block: Block) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -33,6 +34,7 @@ Kind = Literal["number", "date", "boolean", "text"]
 
 _TRAITS = [r"\.", ",", THOUSANDS_OR_DECIMALS, CODE]  # simple numbers alike in these read alike
 _SAMPLE_CELLS = 200
+_MIN_PROOFS = 3  # fewer cells in another form may be slips
 
 
 @dataclass
@@ -134,7 +136,7 @@ class Survey:
                     return
         if self.evidence.doubt != doubt:
             self.doubt_row = rows.filter(cells == self.evidence.doubt)[0]
-        if self.expected is None and len(self.sample) < _SAMPLE_CELLS:
+        if self.read_as == "number" and len(self.sample) < _SAMPLE_CELLS:
             self.sample.update(cells.drop_nulls().unique(maintain_order=True).head(_SAMPLE_CELLS))
 
     def _witnesses(self, cells: pl.Series) -> Iterator[str]:
@@ -184,9 +186,6 @@ class Survey:
         if self.read_as not in ("number", "date"):
             return
         if self.saved:
-            # Semicolons with decimal commas are a whole file in another form, not a stray cell.
-            if not points_are_usual and marks == {COMMA} and not self.options.decimal:
-                known = replace(known, decimal="comma")
             given = self.options.date_order if self.read_as == "date" else self.options.decimal
             unproven = replace(evidence, doubt=None) if given else evidence
             unproven.check(self._quantity, self.name, known)
@@ -309,11 +308,32 @@ def settle(surveys: Collection[Survey], marks: Set[int], points_are_usual: bool)
     """
     proven: dict[Kind, set[int]] = {"number": set(marks), "date": set()}
     for survey in surveys:
-        if survey.kind == "number" and survey.dtypes == {pl.String()}:
+        if survey.kind == "number" and not survey.expected and survey.dtypes == {pl.String()}:
             survey.kinds |= {"text"} if spelling.are_codes(survey.sample) else set()
         proven.setdefault(survey.read_as, set()).update(survey.evidence.proven)
+    _compare_with_training([each for each in surveys if each.saved], marks, points_are_usual)
     for survey in surveys:
         survey._settle(proven["number"], proven["date"], points_are_usual)
+
+
+def _compare_with_training(
+    surveys: Collection[Survey], marks: Set[int], points_are_usual: bool
+) -> None:
+    """Follow a file that is all in the other decimal mark. Anything less puts cells in doubt."""
+    readings = (spelling.read_number(cell) for each in surveys for cell in each.sample)
+    proofs = [each.values.index(None) ^ 1 for each in readings if each and None in each.values]
+    is_continental = not points_are_usual and {*marks, *proofs} == {COMMA}
+    if is_continental or (len(set(proofs)) == 1 and len(proofs) >= _MIN_PROOFS):
+        mark: Literal["point", "comma"] = "comma" if is_continental or proofs[0] else "point"
+        for each in surveys:
+            each.notation = replace(each.notation, decimal=each.options.decimal or mark)
+    alike: defaultdict[object, set[int]] = defaultdict(set)
+    keys = [(each.read_as, each.notation.decimal, each.notation.date_order) for each in surveys]
+    for each, key in zip(surveys, keys, strict=True):
+        alike[key] |= each.evidence.proven
+    for each, key in zip(surveys, keys, strict=True):
+        if each.notation.decimal or each.notation.date_order:
+            each.evidence.proven = each.evidence.proven or alike[key]
 
 
 def _is_whole(values: Array) -> bool:
