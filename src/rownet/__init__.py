@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rownet.model import Model as Model
     from rownet.objectives.losses import Huber as Huber
     from rownet.objectives.losses import Quantile as Quantile
+    from rownet.objectives.losses import Tweedie as Tweedie
     from rownet.settings.schedules import Cosine as Cosine
     from rownet.settings.schedules import Linear as Linear
     from rownet.settings.schedules import OneCycle as OneCycle
@@ -51,6 +52,7 @@ _HOMES = {
     "Plateau": "settings.schedules",
     "Huber": "objectives.losses",
     "Quantile": "objectives.losses",
+    "Tweedie": "objectives.losses",
     "Epoch": "training.history",
 }
 _SUBPACKAGES = ("plot", "report")

@@ -1,6 +1,6 @@
 """The rows of one fit, encoded once and shared by all its members."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +12,21 @@ from rownet.features.encoder import Encoder
 from rownet.features.inputs import Inputs
 from rownet.features.targets import Targets
 from rownet.model.head import Head
+from rownet.objectives.objective import Objective
 from rownet.tables.frames import as_column
 from rownet.tables.table import Array, Numbers
+
+CELLS_PER_CHUNK = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedData:
     encoder: Encoder
+    objective: Objective
     head: Head
     """Not yet calibrated."""
-    inputs: Inputs
+    _inputs: Inputs
+    """On disk if they are large, so they are reached only through `take` and `chunks`."""
     targets: Targets
     encoded_targets: Array
     """What the loss compares outputs with: float32 [rows, outputs], or class indexes [rows]."""
@@ -30,6 +35,19 @@ class EncodedData:
     sample_weights: Array
     splitter: Splitter
     """Covers the rows to train on. Any rows after those are the user's own validation rows."""
+
+    def __len__(self) -> int:
+        return len(self.encoded_targets)
+
+    def take(self, rows: Array) -> Inputs:
+        """The inputs of some rows. `rows` may have several axes."""
+        return self._inputs.take(rows)
+
+    def chunks(self, rows: Array) -> Iterator[tuple[slice, Inputs]]:
+        """The inputs of any number of rows, piece by piece, each with its place among `rows`."""
+        step = max(1, CELLS_PER_CHUNK // max(1, sum(self.encoder.widths)))
+        for start in range(0, len(rows), step):
+            yield slice(start, start + step), self.take(rows[start : start + step])
 
     @property
     def own_validation(self) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from rownet.data.encoded import EncodedData
 from rownet.ensemble.calibration import OutOfFold, fit_temperature
-from rownet.objectives.losses import CrossEntropy, Loss, Squared
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.training.scoring import weighted_mean
@@ -33,9 +32,8 @@ def temperature_scaled(dataset: EncodedData, settings: Settings, held: OutOfFold
 
 
 def cost_on(dataset: EncodedData, settings: Settings, rows: Array) -> Callable[[Array], float]:
-    """The loss of outputs for these rows. A user's own function cannot be run on NumPy."""
-    usual = Squared() if dataset.head.task == "regression" else CrossEntropy()
-    loss = settings.loss if isinstance(settings.loss, Loss) else usual
+    """The loss of outputs for these rows."""
+    loss = dataset.objective.judge
     encoded_targets, weights = dataset.encoded_targets[rows], dataset.weights[rows]
     return lambda outputs: weighted_mean(loss.rows(np, outputs, encoded_targets), weights)
 

@@ -8,14 +8,16 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from rownet.data.encoded import EncodedData
-from rownet.metrics.scorers import metric_of
+from rownet.ensemble.distribution import fit_distributions
+from rownet.metrics.formulas import Scored
+from rownet.metrics.thresholds import threshold_chooser
+from rownet.model import Model
 from rownet.model.head import Head
 from rownet.objectives.losses import CrossEntropy
 from rownet.settings.resolved import Settings
-from rownet.tables.table import Array
+from rownet.tables.table import Array, Table, sample_rows
 
-N_COVERAGES = 201
-N_THRESHOLDS = 100
+ROWS_FOR_A_TOTAL = 200_000
 MAX_CELLS = 1_000_000
 PRIOR = 2.0
 """Holds calibration near no change where a few rows, all right or all wrong, would send it away."""
@@ -34,20 +36,27 @@ class OutOfFold(NamedTuple):
         return OutOfFold(self.rows[kept], self.outputs[kept])
 
 
-def calibrated_head(dataset: EncodedData, settings: Settings, held: OutOfFold) -> Head:
-    head = dataset.head
-    held = held.thinned(MAX_CELLS)
-    if head.task == "regression" and not settings.textbook:
-        head = replace(head, bounds=_bounds(dataset))
-    if not len(held.rows):
-        return head
+def calibrated_head(
+    model: Model, table: Table, dataset: EncodedData, settings: Settings, held: OutOfFold
+) -> Head:
+    """`table` holds the rows that the model was trained on."""
+    head, held = model.head, held.thinned(MAX_CELLS)
     if head.task == "regression":
-        return replace(head, error_quantiles=_error_quantiles(dataset, head, held))
-    if settings.calibrated:
+        values = dataset.targets.values[: len(table)]
+        if head.link == "exp" and settings.recipe.calibrates:
+            head = replace(head, offset=head.offset + _log_shortfall(model, dataset, len(table)))
+        head = replace(head, bounds=dataset.objective.bounds(values, settings.recipe.reach))
+        predictions = head.respond(np, held.outputs)
+        return replace(
+            head, distributions=fit_distributions(dataset, table, held.rows, predictions)
+        )
+    if len(held.rows) and settings.calibrated:
         factor, shift = fit_temperature(dataset, held)
         head = replace(head, scale=head.scale * factor, offset=head.offset + shift)
-    if isinstance(settings.threshold, str):
-        head = replace(head, threshold=_best_threshold(dataset, head, held, settings.threshold))
+    if len(held.rows) and not isinstance(settings.threshold, float):
+        targets, weights = dataset.targets.take(held.rows), dataset.sample_weights[held.rows]
+        scored = Scored.of(head, head.respond(np, held.outputs), targets, weights)
+        head = replace(head, threshold=threshold_chooser(settings.threshold, head.task)(scored))
     return head
 
 
@@ -79,28 +88,10 @@ def summed_entropy(logits: Array, encoded_targets: Array, weights: Array) -> tup
     return total, (softmax(logits, axis=1) - truth) * weights[:, None]
 
 
-def _bounds(dataset: EncodedData) -> Array:
-    values = dataset.targets.values[: len(dataset.splitter.strata)]
-    return np.stack([values.min(axis=0), values.max(axis=0)])
-
-
-def _error_quantiles(dataset: EncodedData, head: Head, held: OutOfFold) -> Array:
-    errors = np.abs(head.respond(np, held.outputs) - dataset.targets.values[held.rows])
-    # Split conformal prediction's correction: few rows make for wider intervals.
-    coverages = np.minimum(1, np.linspace(0, 1, N_COVERAGES) * (1 + 1 / len(errors)))
-    return np.asarray(np.quantile(errors, coverages, axis=0))
-
-
-def _best_threshold(dataset: EncodedData, head: Head, held: OutOfFold, name: str) -> float:
-    """Of equally good thresholds, the one nearest a half."""
-    metric, chances = metric_of(name, head), head.respond(np, held.outputs)
-    targets, weights = dataset.targets.take(held.rows), dataset.sample_weights[held.rows]
-    shares = np.arange(1, N_THRESHOLDS) / N_THRESHOLDS
-    scored = chances[:, head.positive] if head.task == "binary" else chances
-    candidates = sorted({*shares, *np.quantile(scored, shares[::3])}, key=lambda t: abs(t - 0.5))
-
-    def merit(threshold: float) -> float:
-        trial = replace(head, threshold=threshold)
-        return metric.sign * metric.measure(trial, chances, targets, weights)
-
-    return float(max(candidates, key=merit))
+def _log_shortfall(model: Model, dataset: EncodedData, n_rows: int) -> Array:
+    """Early stopping and the averaging of logarithms both bias the total of the predictions."""
+    rows = sample_rows(n_rows, ROWS_FOR_A_TOTAL)
+    pieces = [model.head.respond(np, model.outputs(each)) for _, each in dataset.chunks(rows)]
+    predicted = np.average(np.concatenate(pieces), 0, dataset.weights[rows])
+    actual = np.average(dataset.targets.values[:n_rows], 0, dataset.weights[:n_rows])
+    return np.asarray(np.log(np.where(actual > 0, actual / predicted, 1)))

@@ -5,21 +5,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rownet.data.encoded import EncodedData, class_weights
 from rownet.data.examples import Examples
 from rownet.ensemble.calibration import calibrated_head
+from rownet.ensemble.closed_form import MemberFitter, join
 from rownet.ensemble.linear_member import fit_linear_member
-from rownet.ensemble.preparing import encode_targets, start_head
-from rownet.ensemble.resuming import folds_key, head_after, head_to_go_on, shape_of, trained_members
+from rownet.ensemble.preparing import encode, usable
+from rownet.ensemble.resuming import folds_key, head_after, shape_of, trained_members
 from rownet.ensemble.search import Search
 from rownet.ensemble.trials import JobPlanner
 from rownet.ensemble.variants import train_ensemble
 from rownet.errors import RownetError
-from rownet.features.encoder import Encoder
-from rownet.features.inputs import Inputs
 from rownet.model import Model
 from rownet.settings.checks import checked
 from rownet.settings.presets import Shape, resolve
@@ -28,9 +25,11 @@ from rownet.training.checkpoint import Checkpoint
 from rownet.training.executor import Executor
 from rownet.training.history import History
 from rownet.training.learner import Backend
-from rownet.training.memory import require_memory
 from rownet.training.progress import Progress
 from rownet.version import __version__
+
+FITTERS: dict[str, MemberFitter] = {"linear": fit_linear_member}
+"""By the names in `Recipe.closed_form`."""
 
 _THREAD_POOLS = ThreadpoolController()
 
@@ -52,14 +51,14 @@ def fit(
     """`previous` is the model to go on from, in a warm start."""
     began = time.monotonic()
     _check_examples(examples)
-    table, targets = examples.table, examples.targets
-    shape = Shape(targets.task, examples.n_rows_in_run, validation is not None)
+    shape = Shape(examples.targets.task, examples.n_rows_in_run, validation is not None)
     given = checked(options)
     settings = resolve(given, shape, **(shape_of(previous) if previous else {}))
+    examples, validation = usable(examples, settings), validation and usable(validation, settings)
     progress = Progress(settings, settings.n_members, began=began)
     # Members use the cores. NumPy's own threads would only contend with them.
     with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-        dataset = _prepare(backend, examples, validation, settings, previous)
+        dataset = encode(examples, validation, settings, backend.style(settings), previous)
         device, together = backend.place(dataset, settings)
         settings = replace(settings, device=device)
         checkpoint = None
@@ -68,22 +67,24 @@ def fit(
         try:
             executor = Executor(backend, dataset, progress, checkpoint, together)
             planner = JobPlanner(executor, settings, trained_members(previous) if previous else ())
-            # First, so that a time limit covers it.
-            linear = fit_linear_member(planner.folds) if settings.linear_member else None
+            # First, so that a time limit covers them.
+            candidates = [FITTERS[kind](planner.folds) for kind in settings.recipe.closed_form]
             searches = settings.preset == "best" and planner.validates
             ensemble = Search(planner).run() if searches else train_ensemble(planner)
         finally:
             progress.close()
-        ensemble = linear.join(ensemble) if linear else ensemble
-        head = calibrated_head(dataset, settings, ensemble.held)
-    about = {"rownet": __version__, "n_rows": table.n_rows, "settings": settings.as_dict()}
+        for candidate in filter(None, candidates):
+            ensemble = join(ensemble, candidate, planner.folds)
+        model = Model(dataset.encoder, ensemble.members, ensemble.weights, dataset.head)
+        head = calibrated_head(model, examples.table, dataset, settings, ensemble.held)
+    about = {"rownet": __version__, "n_rows": len(examples), "settings": settings.as_dict()}
     about |= {"given": sorted(given), "folds": folds_key(dataset, settings)}
     if previous:
         head = head_after(
             previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])
         )
     about |= {"trials": ensemble.trials} if ensemble.trials else {}
-    model = Model(dataset.encoder, ensemble.members, ensemble.weights, head, about)
+    model = replace(model, head=head, about=about)
     return Fitted(model, settings, ensemble.history, progress.interrupted)
 
 
@@ -104,37 +105,3 @@ def _check_examples(examples: Examples) -> None:
     if all(each.role == "drop" for each in examples.roles):
         reasons = "; ".join(f"{each.name!r}: {each.reason}" for each in examples.roles[:5])
         raise RownetError(f"No column is left to learn from ({reasons}).")
-
-
-def _prepare(
-    backend: Backend,
-    examples: Examples,
-    validation: Examples | None,
-    settings: Settings,
-    previous: Model | None,
-) -> EncodedData:
-    if not examples.weights_or_ones().all():  # a row of no weight is a row that is not there
-        examples = examples.take(np.flatnonzero(examples.weights_or_ones()))
-    table, targets, splitter = examples.table, examples.targets, examples.splitter
-    sample_weights = examples.weights_or_ones()
-    head = start_head(targets, settings)
-    if previous is None:
-        encoder = Encoder.fit(table, examples.roles, settings.scaling, backend.style(settings))
-    else:
-        encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
-    require_memory(encoder, targets, settings)
-    inputs = encoder.encode(table)
-    per_class = None
-    if settings.class_weight != "none":
-        per_class = class_weights(settings.class_weight, targets, sample_weights)
-    if validation is not None:
-        more_inputs, more = encoder.encode(validation.table), targets.like(validation.targets)
-        inputs = Inputs(*map(np.concatenate, zip(inputs, more_inputs, strict=True)))
-        targets = replace(targets, values=np.concatenate([targets.values, more.values]))
-        sample_weights = np.append(sample_weights, np.full(len(more), sample_weights.mean()))
-    weights = sample_weights if per_class is None else sample_weights * per_class[targets.values]
-    weights = (weights / weights[: table.n_rows].mean()).astype(np.float32)
-    encoded_targets = encode_targets(targets, head)
-    return EncodedData(
-        encoder, head, inputs, targets, encoded_targets, weights, sample_weights, splitter
-    )

@@ -1,51 +1,28 @@
 """A member without hidden layers. On a small table it is often the steadiest of all."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from rownet.data.encoded import EncodedData
-from rownet.ensemble.blending import cost_on, pooled, posterior_weight
+from rownet.ensemble.blending import cost_on, pooled
 from rownet.ensemble.calibration import OutOfFold, summed_entropy
+from rownet.ensemble.closed_form import Candidate
 from rownet.ensemble.folds import InnerFolds
-from rownet.ensemble.variants import Ensemble
-from rownet.model import Network
+from rownet.model.members import LinearMember
 from rownet.network.forward import Architecture
 from rownet.tables.table import Array
 
-PENALTIES = (100.0, 10.0, 1.0, 0.1)
-"""On the squared weights, against the summed loss. Tried from the strongest, while that helps."""
 MAX_ITERATIONS = 60
 MAX_OUTPUTS = 100
 NO_LAYERS = Architecture((), (), (), ())
 
 
-class LinearMember(NamedTuple):
-    member: Network
-    held: OutOfFold
-    folds: InnerFolds
-
-    def join(self, ensemble: Ensemble) -> Ensemble:
-        """Take a share of the blend, judged on the rows that both have held out."""
-        held = ensemble.held
-        rows, theirs, own = np.intersect1d(held.rows, self.held.rows, return_indices=True)
-        if not len(rows):
-            return ensemble
-        held, outputs = OutOfFold(rows, held.outputs[theirs]), self.held.outputs[own]
-        share = posterior_weight(self.folds.dataset, self.folds.settings, held, outputs)
-        return ensemble._replace(
-            members=(*ensemble.members, self.member),
-            weights=np.append((1 - share) * ensemble.weights, share),
-            held=OutOfFold(rows, (1 - share) * held.outputs + share * outputs),
-        )
-
-
-def fit_linear_member(folds: InnerFolds) -> LinearMember | None:
+def fit_linear_member(folds: InnerFolds) -> Candidate | None:
     """Choose the penalty on the folds, and fit on every row."""
     dataset, settings = folds.dataset, folds.settings
-    columns = dataset.inputs.numbers, dataset.inputs.direct
+    columns = dataset.take(np.arange(len(dataset)))[:2]
     splits = [split for split in folds.first_round() if len(split[1])]
     if (
         not splits
@@ -60,7 +37,7 @@ def fit_linear_member(folds: InnerFolds) -> LinearMember | None:
     row_sets = [*(train for train, _ in splits), np.arange(len(dataset.splitter.strata))]
     weights = np.zeros((design.shape[1], len(row_sets), dataset.targets.n_outputs))
     best: tuple[float, Array, OutOfFold] | None = None
-    for penalty in PENALTIES:
+    for penalty in settings.recipe.penalties:
         weights = _solve(dataset, design, row_sets, penalty, weights)
         parts = [OutOfFold(v, design[v] @ weights[:, at]) for at, (_, v) in enumerate(splits)]
         held = pooled(parts, np.ones(len(parts)))
@@ -71,12 +48,12 @@ def fit_linear_member(folds: InnerFolds) -> LinearMember | None:
     assert best is not None
     _, chosen, held = best
     tensors = {
-        "numbers.scale": np.ones(dataset.inputs.numbers.shape[1]),
+        "numbers.scale": np.ones(dataset.encoder.widths.numbers),
         "output.weight": chosen[:-1],
         "output.bias": chosen[-1] - centre @ chosen[:-1],
     }
     tensors = {name: each.astype(np.float32) for name, each in tensors.items() if each.size}
-    return LinearMember(Network(NO_LAYERS, tensors), held, folds)
+    return Candidate(LinearMember(NO_LAYERS, tensors), held)
 
 
 def _solve(

@@ -1,53 +1,90 @@
 """Encode the rows of a fit."""
 
+import warnings
+from dataclasses import replace
+
 import numpy as np
 
-from rownet.data.encoded import class_index
-from rownet.errors import RownetError
-from rownet.features.targets import Targets, default_positive
+from rownet.data.encoded import EncodedData, class_index, class_weights
+from rownet.data.examples import Examples
+from rownet.ensemble.resuming import head_to_go_on
+from rownet.errors import listed
+from rownet.features.encoder import Encoder
+from rownet.features.encoders import Style
+from rownet.features.targets import Targets
+from rownet.model import Model
 from rownet.model.head import Head
-from rownet.objectives.losses import Poisson
+from rownet.objectives.objective import Objective
+from rownet.objectives.outliers import wild_targets
 from rownet.settings.resolved import Settings
-from rownet.tables.table import Array
+from rownet.training.memory import require_memory
 
 
-def start_head(targets: Targets, settings: Settings) -> Head:
+def usable(examples: Examples, settings: Settings) -> Examples:
+    """Without the rows that have no weight, or a target that cannot be a measurement."""
+    if examples.weights is not None and not examples.weights.all():
+        examples = examples.take(np.flatnonzero(examples.weights))
+    values = examples.targets.values
+    if settings.keep_outliers or not (wild := wild_targets(values)).any():
+        return examples
+    cells = values[wild][np.arange(wild.sum()), np.abs(values[wild]).argmax(axis=1)]
+    warnings.warn(
+        f"Left out {wild.sum():,} row(s) whose target lies too far from all others to be a "
+        f"measurement: {listed(np.unique(cells).tolist())}. If it is one, pass keep_outliers=True.",
+        stacklevel=2,
+    )
+    return examples.take(np.flatnonzero(~wild))
+
+
+def encode(
+    examples: Examples,
+    validation: Examples | None,
+    settings: Settings,
+    style: Style,
+    previous: Model | None,
+) -> EncodedData:
+    """The user's own validation rows go last."""
+    table, targets, sample_weights = examples.table, examples.targets, examples.weights_or_ones()
+    objective = Objective.of(targets, settings.loss)
+    head = _start_head(objective, targets, settings)
+    if previous is None:
+        encoder = Encoder.fit(table, examples.roles, settings.scaling, style)
+    else:
+        encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
+    require_memory(encoder, targets, settings)
+    per_class = None
+    if settings.class_weight != "none":
+        per_class = class_weights(settings.class_weight, targets, sample_weights)
+    inputs = encoder.encode(table, *([] if validation is None else [validation.table]))
+    if validation is not None:
+        more = targets.like(validation.targets)
+        targets = replace(targets, values=np.concatenate([targets.values, more.values]))
+        sample_weights = np.append(sample_weights, np.full(len(more), sample_weights.mean()))
+    weights = sample_weights if per_class is None else sample_weights * per_class[targets.values]
+    weights = (weights / weights[: table.n_rows].mean()).astype(np.float32)
+    encoded = objective.encode(targets.values, head.scale, head.offset)
+    return EncodedData(
+        encoder,
+        objective,
+        head,
+        inputs,
+        targets,
+        encoded,
+        weights,
+        sample_weights,
+        examples.splitter,
+    )
+
+
+def _start_head(objective: Objective, targets: Targets, settings: Settings) -> Head:
     """How outputs map to the target before any calibration."""
-    ones, zeros = np.ones(targets.n_outputs), np.zeros(targets.n_outputs)
-    names = targets.task, targets.names, targets.classes
-    if targets.task != "regression":
-        chosen = settings.positive
-        return Head(
-            *names,
-            link="softmax" if targets.task == "multiclass" else "sigmoid",
-            scale=ones,
-            offset=zeros,
-            positive=default_positive(targets.classes)
-            if chosen is None
-            else class_index("positive", chosen, targets),
-            threshold=0.5 if isinstance(settings.threshold, str) else settings.threshold,
-        )
-    size = np.abs(targets.values).max(axis=0)
-    values = targets.values / np.where(size > 0, size, 1)  # so that squares cannot overflow
-    centre, spread = values.mean(axis=0) * size, values.std(axis=0) * size
-    if isinstance(settings.loss, Poisson):
-        if (values < 0).any():
-            raise RownetError("loss='poisson' is for counts, but the target has negative values.")
-        offset = np.log(np.where(centre > 0, centre, 1)) if settings.scale_target else zeros
-        return Head(*names, link="exp", scale=ones, offset=offset)
-    if not settings.scale_target:
-        return Head(*names, link="identity", scale=ones, offset=zeros)
-    spread = np.where(spread > 0, spread, 1e-9 * (size + 1e-9))
-    return Head(*names, link="identity", scale=spread, offset=centre)
-
-
-def encode_targets(targets: Targets, head: Head) -> Array:
-    if targets.task == "multiclass":
-        return targets.values.astype(np.int32)
-    values = targets.values.reshape(len(targets), -1)
-    if head.link == "exp":
-        values = values / np.exp(head.offset)
-    elif head.link == "identity":
-        values = values / head.scale - head.offset / head.scale
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32)
+    scale, offset = objective.scaling(targets.values, settings.scale_target)
+    head = Head(targets.task, targets.names, targets.classes, objective.link, scale, offset)
+    if targets.task == "regression":
+        return head
+    chosen = settings.positive
+    return replace(
+        head,
+        positive=1 if chosen is None else class_index("positive", chosen, targets),
+        threshold=settings.threshold if isinstance(settings.threshold, float) else 0.5,
+    )

@@ -39,9 +39,7 @@ def shape_of(previous: Model) -> dict[str, Any]:
 
 
 def trained_members(previous: Model) -> list[Member]:
-    """Without the linear member, which is solved for at once and so cannot go on."""
-    has_linear = previous.about["settings"].get("linear_member")
-    return [each for each in previous.members if not has_linear or "layer0.weight" in each.tensors]
+    return [each for each in previous.members if not each.closed_form]
 
 
 def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
@@ -51,7 +49,7 @@ def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
     if old.classes.tolist() != head.classes.tolist() or old.scale.shape != head.scale.shape:
         changed.append("the target's classes or columns")
     elif old.link != head.link:
-        changed.append("loss, to or from poisson")
+        changed.append("loss, to or from one on a log link")
     if changed:
         raise RownetError(f"warm_start cannot go on after a change of {', '.join(changed)}.")
     return replace(head, scale=old.scale, offset=old.offset) if head.task == "regression" else head
@@ -76,4 +74,4 @@ def head_after(previous: Model, head: Head, same_folds: bool) -> Head:
         head = replace(head, bounds=np.stack([both.min(axis=0), both.max(axis=0)]))
     if same_folds:
         return head
-    return replace(head, scale=old.scale, offset=old.offset, error_quantiles=old.error_quantiles)
+    return replace(head, scale=old.scale, offset=old.offset, distributions=old.distributions)

@@ -56,9 +56,9 @@ class Search:
 
     def run(self) -> Ensemble:
         settings, executor = self.planner.settings, self.planner.executor
-        n_folds = min(settings.trial_folds, settings.n_members)
+        n_folds = min(settings.recipe.trial_folds, settings.n_members)
         n_at_once = max(2, math.ceil(executor.n_threads * executor.together / n_folds))
-        longest = self._try([self._filled(each) for each in settings.variants], n_folds, 0.5)
+        longest = self._try([self._filled(each) for each in settings.recipe.variants], n_folds, 0.5)
         n_folds = len(self.trials[0].tried)  # fewer, if time ran short
         while len(self.records) < MAX_TRIALS and self._seconds_for_trials() > longest / 2:
             share = self._seconds_for_trials() / executor.progress.seconds_left
@@ -77,8 +77,8 @@ class Search:
         return blend(self.trials, weights)._replace(trials=list(self.records.values()))
 
     def _filled(self, changes: Changes) -> Changes:
-        settings = self.planner.settings
-        return {name: changes.get(name, getattr(settings, name)) for name in self.choices}
+        usual = vars(self.planner.settings) | vars(self.planner.settings.recipe)
+        return {name: changes.get(name, usual[name]) for name in self.choices}
 
     def _draw(self) -> Changes:
         drawn = {name: each[self.rng.integers(len(each))] for name, each in self.choices.items()}

@@ -1,6 +1,5 @@
 """Trials: settings that are tried on the same folds, and then given more members."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -42,13 +41,15 @@ class Trial:
         histories = [each.history for each in self.tried if each.history and len(each.outputs)]
         if not histories:
             return 1
-        if not self.settings.tolerance:
+        if not self.settings.recipe.tolerance:
             kept = [row["epoch"] for history in histories for row in history if row["best"]]
             return round(geometric_mean(kept))
         curves = [[row["val_loss"] for row in history] for history in histories]
         length = round(geometric_mean(map(len, curves)))
         mean = np.mean([(curve + curve[-1:] * length)[:length] for curve in curves], axis=0)
-        return int(np.flatnonzero(mean <= mean.min() * (1 + self.settings.tolerance))[-1]) + 1
+        return (
+            int(np.flatnonzero(mean <= mean.min() * (1 + self.settings.recipe.tolerance))[-1]) + 1
+        )
 
 
 @dataclass
@@ -101,7 +102,7 @@ class JobPlanner:
         needs_rows = isinstance(settings.schedule, Plateau) or len(dataset.own_validation)
         if trial.tried and not needs_rows:
             unwatched = {"restore_best": False, "patience": 0, "monitor": "loss", "metrics": ()}
-            settings = replace(settings, overrun=math.inf, **unwatched)  # type: ignore[arg-type]
+            settings = replace(settings, **unwatched)  # type: ignore[arg-type]
             rows = np.arange(len(dataset.encoded_targets))
             return self._job(settings, rows, rows[:0], last_epoch=trial.chosen_epoch)
         self.next_fold += 1

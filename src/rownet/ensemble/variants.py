@@ -13,10 +13,6 @@ from rownet.tables.table import Array
 from rownet.training.history import History
 from rownet.training.loop import Trained
 
-PRIOR_PICKS = 2
-REFIT_VOTES = 2
-"""A member that saw every row counts for this many that did not."""
-
 
 class Ensemble(NamedTuple):
     members: tuple[Member, ...]
@@ -29,13 +25,12 @@ class Ensemble(NamedTuple):
 
 def train_ensemble(planner: JobPlanner) -> Ensemble:
     """Try each variant on a few folds, then give the rest of the members to those that did well."""
-    settings, dataset, progress = (
-        planner.settings,
-        planner.executor.dataset,
-        planner.executor.progress,
+    settings, executor = planner.settings, planner.executor
+    dataset, progress = executor.dataset, executor.progress
+    trials = [planner.trial(changes) for changes in settings.recipe.variants[: settings.n_members]]
+    n_folds = (
+        min(settings.recipe.trial_folds, settings.n_members // len(trials)) * planner.validates
     )
-    trials = [planner.trial(changes) for changes in settings.variants[: settings.n_members]]
-    n_folds = min(settings.trial_folds, settings.n_members // len(trials)) * planner.validates
     weights = np.full(len(trials), 1 / len(trials))
     n_further = settings.n_members - n_folds * len(trials)
     if n_folds:
@@ -43,7 +38,7 @@ def train_ensemble(planner: JobPlanner) -> Ensemble:
         trials = complete(trials)
         outputs = [temperature_scaled(dataset, settings, trial.held) for trial in trials]
         cost = cost_on(dataset, settings, trials[0].held.rows)
-        weights = greedy_weights(cost, outputs, np.full(len(trials), PRIOR_PICKS))
+        weights = greedy_weights(cost, outputs, np.full(len(trials), settings.recipe.prior_picks))
         if not progress.stopping and progress.seconds_left > 0:
             planner.add(allot(trials, weights, n_further))
     else:
@@ -69,7 +64,9 @@ def blend(trials: Sequence[Trial], weights: Array) -> Ensemble:
     shared: list[tuple[Trained, float]] = []
     for trial, weight in zip(trials, weights, strict=True):
         members = trial.tried + trial.added if weight else []
-        votes = [REFIT_VOTES if each.job.last_epoch else 1 for each in members]
+        votes = [
+            trial.settings.recipe.refit_votes if each.job.last_epoch else 1 for each in members
+        ]
         shared += zip(members, weight * np.divide(votes, sum(votes)), strict=True)
     if not shared:
         raise KeyboardInterrupt  # before any member began

@@ -3,33 +3,37 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 
-from rownet.features.inputs import Inputs, transform
-from rownet.features.planning import DATE_PARTS, Plan, Scaling, Style, make_plan, tie_keys
+from rownet import scratch
+from rownet.features.encoders import (
+    ENCODERS,
+    Cells,
+    ColumnEncoder,
+    Input,
+    QuantityEncoder,
+    RecurringEncoder,
+    Scaling,
+    Style,
+)
+from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.features.roles import ColumnRole
 from rownet.features.schema import Schema
-from rownet.tables.table import Array, Table
+from rownet.tables.table import Array, Table, sample_rows
 
 CELLS_PER_CHUNK = 65_536
 """Work on this many cells at once stays in the processor's cache."""
-
-
-class Input(NamedTuple):
-    """One column of `Encoder.matrix`, which holds (raw value - centre) / scale."""
-
-    name: str
-    column: str
-    centre: float = 0.0
-    scale: float = 1.0
+CELLS_PER_READ = 4_000_000
+CELLS_TO_MEASURE, MIN_ROWS_TO_MEASURE = 16_000_000, 100_000
+"""Scales and ranks of a larger table come from a sample."""
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
     schema: Schema
-    plan: Plan
+    by_role: Mapping[str, ColumnEncoder]
     style: Style
 
     @classmethod
@@ -41,46 +45,121 @@ class Encoder:
         style: Style = "matrix",
     ) -> "Encoder":
         schema = Schema.fit(table, roles)
-        return cls(schema, make_plan(schema, schema.coerce(table), scaling, style), style)
+        most = max(MIN_ROWS_TO_MEASURE, CELLS_TO_MEASURE // max(1, len(schema.needed)))
+        if len(table) > most:
+            table = table.select(schema.needed).take(sample_rows(len(table), most))
+        columns = schema.coerce(table)
+        fitted = {
+            name: each.fit(schema, columns, scaling, style) for name, each in ENCODERS.items()
+        }
+        return cls(schema, fitted, style)
 
     @property
     def roles(self) -> tuple[ColumnRole, ...]:
         return self.schema.roles
 
     @property
+    def quantities(self) -> QuantityEncoder:
+        return cast(QuantityEncoder, self.by_role["quantities"])
+
+    @property
+    def recurring(self) -> RecurringEncoder:
+        return cast(RecurringEncoder, self.by_role["recurring"])
+
+    @cached_property
+    def described(self) -> Inputs:
+        """For each part of the inputs, an `Input` for each of its columns."""
+        blocks: list[Mapping[Any, list[Input]]]
+        blocks = [each.describe(self.schema) for each in self.by_role.values()]
+        return Inputs._make(
+            tuple(each for block in blocks for each in block.get(part, ()))
+            for part in Inputs._fields
+        )
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """What each column of `matrix` holds."""
+        return tuple(self.described.direct)
+
+    @cached_property
+    def widths(self) -> Inputs:
+        """How many columns each part of the inputs has."""
+        return Inputs._make(map(len, self.described))
+
+    @cached_property
+    def sources(self) -> Inputs:
+        """For each column of the inputs, the position of its own column in `schema.needed`."""
+        position = {name: at for at, name in enumerate(self.schema.needed)}
+        return Inputs._make(
+            np.array([position[each.column] for each in part], np.intp) for part in self.described
+        )
+
+    @cached_property
+    def offsets(self) -> Inputs:
+        """Levels share one table, and keys another: where each column's rows begin, and the end."""
+        counts = ([0, *(each.n_codes for each in part)] for part in self.described)
+        return Inputs._make(np.cumsum(each, dtype=np.int32) for each in counts)
+
+    @property
     def n_levels(self) -> int:
         """Rows in an embedding table, with the one for unknown levels."""
-        return 1 + int(self.plan["level_count"].sum())
+        return 1 + int(self.offsets.levels[-1])
 
     @property
     def n_keys(self) -> int:
         """Rows in a table of target means, with the one for unknown keys."""
-        return 1 + int(self.plan["key_count"].sum())
+        return 1 + int(self.offsets.keys[-1])
+
+    def cells(self, table: Table) -> Iterator[Cells]:
+        """An aligned table, some rows at a time. No rows give one empty chunk."""
+        n_columns, n_quantities = max(1, len(self.schema.needed)), len(self.schema.quantities)
+        step = max(1024, CELLS_PER_CHUNK // n_columns // 1024 * 1024)
+        n_read = step * max(1, CELLS_PER_READ // n_columns // step)
+        for first in range(0, max(1, len(table)), n_read):
+            piece = table if len(table) <= n_read else table.take(slice(first, first + n_read))
+            coerced = list(self.schema.coerce(piece).values())
+            for start in range(0, max(1, len(piece)), step):
+                n_rows = min(step, len(piece) - start)
+                parts = coerced if n_rows == len(piece) else [c[start:][:step] for c in coerced]
+                quantities = _side_by_side(parts[:n_quantities], n_rows, np.float64)
+                codes = _side_by_side(parts[n_quantities:], n_rows, np.int32)
+                yield Cells(quantities, codes, self.recurring.codes(quantities))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def transform(self, xp: Namespace, cells: Cells) -> Inputs:
+        encoded: list[Mapping[Any, list[Tensor]]]
+        encoded = [each.on(xp).encode(xp, cells, self.style) for each in self.by_role.values()]
+
+        def joined(part: str, dtype: Any) -> Tensor:
+            blocks = [each for parts in encoded for each in parts.get(part, ()) if each.shape[1]]
+            blocks = blocks or [xp.astype(cells.codes[:, :0], dtype)]
+            return xp.concat(blocks, axis=1) if len(blocks) > 1 else blocks[0]
+
+        def in_one_table(part: str) -> Tensor:
+            codes, starts = joined(part, xp.int32), getattr(self.offsets, part)[:-1]
+            if len(starts) < 2:
+                return codes
+            return (codes + xp.asarray(starts)) * xp.astype(codes > 0, xp.int32)
+
+        floats = (joined(part, xp.float32) for part in ("numbers", "direct"))
+        return Inputs._make([*floats, in_one_table("levels"), in_one_table("keys")])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def novelty(self, xp: Namespace, cells: Cells) -> Tensor:
+        """[rows, quantities + categories]: how far out of range, or 1 for an unknown level."""
+        beyond = self.quantities.on(xp).beyond(xp, cells.quantities)
+        return xp.concat([beyond, xp.astype(cells.codes == 0, xp.float64)], axis=1)
 
     def chunks(self, table: Table) -> Iterator[Inputs]:
-        """The inputs of an aligned table, some rows at a time. No rows give one empty chunk."""
-        coerced = list(self.schema.coerce(table).values())
-        n_quantities = len(self.schema.quantities)
-        step = max(1024, CELLS_PER_CHUNK // max(1, len(coerced)) // 1024 * 1024)
-        for start in range(0, max(1, table.n_rows), step):
-            n_rows = min(step, table.n_rows - start)
-            pieces = (
-                coerced if n_rows == table.n_rows else [c[start : start + step] for c in coerced]
-            )
-            quantities = np.array(pieces[:n_quantities], np.float64).reshape(n_quantities, n_rows).T
-            codes = np.array(pieces[n_quantities:], np.int32)
-            codes = codes.reshape(len(pieces) - n_quantities, n_rows).T
-            if len(self.plan["tie_source"]):
-                codes = np.concatenate([codes, self._tie_codes(quantities)], axis=1)
-            with np.errstate(over="ignore", invalid="ignore"):
-                inputs = transform(np, self.plan, quantities, codes, self.style == "rich")
-            yield inputs
+        """The inputs of an aligned table, some rows at a time."""
+        return (self.transform(np, each) for each in self.cells(table))
 
-    def encode(self, source: Any) -> Inputs:
-        table = self.schema.align(source)
-        whole, start = None, 0
-        for chunk in self.chunks(table):
-            whole = whole or Inputs(*(np.empty((len(table), p.shape[1]), p.dtype) for p in chunk))
+    def encode(self, *sources: Any) -> Inputs:
+        """The inputs of one table, or of several end to end. Those of many rows are on disk."""
+        tables = [self.schema.align(each) for each in sources]
+        n_rows, whole, start = sum(map(len, tables)), None, 0
+        for chunk in (chunk for table in tables for chunk in self.chunks(table)):
+            whole = whole or Inputs(*(scratch.empty((n_rows, p.shape[1]), p.dtype) for p in chunk))
             for part, piece in zip(whole, chunk, strict=True):
                 part[start : start + len(piece)] = piece
             start += len(chunk.direct)
@@ -91,56 +170,24 @@ class Encoder:
         """All the inputs of the `matrix` style: [rows, inputs] float32."""
         return np.asarray(self.encode(source).direct)
 
-    @cached_property
-    def inputs(self) -> tuple[Input, ...]:
-        """What each column of `matrix` holds."""
-        plan, categories = self.plan, list(self.schema.levels.items())
-        part_names = {period: name for name, (_, period, _) in DATE_PARTS.items()}
-        named = [(each.name, each.name) for each in self.schema.quantities]
-        named += [
-            (f"{named[source][0]} ({part_names[period]})", named[source][0])
-            for source, period in zip(plan["part_source"], plan["part_period"], strict=True)
-        ]
-        hot = [
-            (categories[at], code)
-            for at, code in zip(plan["hot_column"], plan["hot_code"], strict=True)
-        ]
-        return (
-            *(
-                Input._make([*named[at], float(plan["centre"][at]), float(plan["scale"][at])])
-                for at in plan["unembedded"]
-            ),
-            *(Input(f"{named[at][0]} is blank", named[at][1]) for at in plan["flagged"]),
-            *(
-                Input(f"{name} = {levels.names[code - 1] or '(blank)'}", name)
-                for (name, levels), code in hot
-            ),
-        )
-
-    def _tie_codes(self, quantities: Array) -> Array:
-        """Look every tied column's values up in one search: [rows, tied numbers]."""
-        known, codes = self._ties
-        sources = self.plan["tie_source"]
-        wanted = _paired(sources, tie_keys(quantities[:, sources]))
-        found = np.searchsorted(known[:-1], wanted)
-        return np.asarray(codes[found] * (known[found] == wanted))
-
-    @cached_property
-    def _ties(self) -> tuple[Array, Array]:
-        counts = self.plan["tie_count"]
-        known = _paired(np.repeat(self.plan["tie_source"], counts), self.plan["tie_value"])
-        codes = np.concatenate([np.arange(1, count + 1, dtype=np.int32) for count in counts])
-        order = np.argsort(known)
-        return known[order], codes[order]
+    @property
+    def folders(self) -> dict[str, dict[str, Array]]:
+        return {f"encoder.{name}": each.tensors for name, each in self.by_role.items()}
 
     def as_json(self) -> dict[str, Any]:
         return {**self.schema.as_json(), "style": self.style}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], plan: Plan) -> "Encoder":
-        return cls(Schema.from_json(saved), plan, saved["style"])
+    def from_json(
+        cls, saved: Mapping[str, Any], folders: Mapping[str, Mapping[str, Array]]
+    ) -> "Encoder":
+        by_role = {
+            name: kind(**folders[f"encoder.{name}"])
+            for name, kind in ENCODERS.items()
+            if f"encoder.{name}" in folders
+        }
+        return cls(Schema.from_json(saved), by_role, saved["style"])
 
 
-def _paired(columns: Array, values: Array) -> Array:
-    """One integer for a column's position and a float32 value."""
-    return np.asarray(columns.astype(np.int64) << 32 | values.view(np.uint32))
+def _side_by_side(columns: Sequence[Array], n_rows: int, dtype: type) -> Array:
+    return np.array(columns, dtype).reshape(len(columns), n_rows).T

@@ -39,14 +39,14 @@ def find_surprises(encoder: Encoder, table: Table) -> list[Surprise]:
 def _odd(encoder: Encoder, table: Table) -> Iterator[tuple[str, Kind, Array]]:
     for position, role in enumerate(encoder.schema.quantities):
         values, unread = read_column(role, table[role.name])
-        low, high = encoder.plan["range"][position]
+        low, high = encoder.quantities.range[position]
         margin = FAR * high - FAR * low
         yield role.name, "out of range", (values < low - margin) | (values > high + margin)
         blanks = np.isnan(values)
         if unread is not None:
             yield role.name, "unreadable", unread
             blanks &= ~unread
-        if position not in encoder.plan["flagged"]:
+        if position not in encoder.quantities.flagged:
             yield role.name, "blank", blanks
     for name, levels in encoder.schema.levels.items():
         unknown, blanks = levels.codes(table[name]) == UNKNOWN, table[name].blanks()

@@ -12,9 +12,12 @@ import safetensors.numpy
 
 from rownet.atomic import PathLike, replacing
 from rownet.errors import RownetError
+from rownet.model.migration import from_format_1
 from rownet.tables.table import Array
 
-FORMAT = 1
+FORMAT = 2
+MAX_DESCRIPTION = 25_000_000
+"""A safetensors header holds 100 MB, escapes included. A longer description is a tensor."""
 
 Folders = Mapping[str, Mapping[str, Array]]
 """Tensors by name, in named groups."""
@@ -27,6 +30,8 @@ def write_archive(path: PathLike, kind: str, description: Any, folders: Folders)
         for name, tensor in contents.items()
     }
     text = json.dumps(description, separators=(",", ":"))
+    if len(text) > MAX_DESCRIPTION:
+        tensors["description"], text = np.frombuffer(text.encode(), np.uint8), ""
     metadata = {"rownet": kind, "format": str(FORMAT), "description": text}
     metadata["sha256"] = digest(text, tensors)
     with replacing(path) as temporary:
@@ -34,6 +39,7 @@ def write_archive(path: PathLike, kind: str, description: Any, folders: Folders)
 
 
 def read_archive(path: PathLike, kind: str) -> tuple[Any, Folders]:
+    """A model of an earlier format comes back as it would be saved today."""
     if not Path(path).is_file():
         raise RownetError(f"There is no {kind} file at {path}.")
     refusal = RownetError(f"{path} is not a rownet {kind} file, or it is damaged or cut short.")
@@ -49,14 +55,18 @@ def read_archive(path: PathLike, kind: str) -> tuple[Any, Folders]:
             f"{path} has format {version}, from a newer rownet; this one reads up to format "
             f"{FORMAT}. Upgrade rownet."
         )
-    expected = {"rownet": kind, "format": str(FORMAT), "sha256": digest(text, tensors)}
-    if any(metadata.get(key) != value for key, value in expected.items()):
+    expected = {"rownet": kind, "sha256": digest(text, tensors)}
+    is_known = version in map(str, range(1, FORMAT + 1))
+    if not is_known or any(metadata.get(key) != value for key, value in expected.items()):
         raise refusal
+    description = json.loads(text or tensors.pop("description").tobytes())
     folders: defaultdict[str, dict[str, Array]] = defaultdict(dict)
     for full_name, tensor in tensors.items():
         folder, _, name = full_name.partition("/")
         folders[folder][name] = tensor
-    return json.loads(text), folders
+    if kind == "model" and version == "1":
+        from_format_1(description, folders)
+    return description, folders
 
 
 def digest(text: str, tensors: Mapping[str, Array]) -> str:

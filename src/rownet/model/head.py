@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from rownet.features.inputs import Namespace, Tensor
 from rownet.features.targets import Task
-from rownet.network.activations import sigmoid
+from rownet.objectives.distribution import Distribution
+from rownet.objectives.links import LINKS, LinkName
 from rownet.tables.table import Array
-
-Link = Literal["identity", "exp", "sigmoid", "softmax"]
-
-LARGEST_LOG = 60.0
-SMALLEST_CHANCE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,29 +18,23 @@ class Head:
     task: Task
     names: tuple[str, ...]
     classes: Array
-    link: Link
+    link: LinkName
     scale: Array
     """[outputs]: the target's spread or, for classes, one over the temperature."""
     offset: Array
     """[outputs]: the target's centre."""
     bounds: Array | None = None
     """[2, outputs]: values are clamped between these."""
-    error_quantiles: Array | None = None
-    """[coverages, outputs]: absolute out-of-fold errors, at even steps of coverage from 0 to 1."""
+    distributions: tuple[Distribution, ...] = ()
+    """One for each target of a regression that had validation rows."""
     positive: int = 1
     threshold: float = 0.5
 
     def respond(self, xp: Namespace, outputs: Tensor) -> Tensor:
         """Values [rows, targets], or probabilities [rows, classes or labels], in float64."""
         z = xp.astype(outputs, xp.float64) * xp.asarray(self.scale) + xp.asarray(self.offset)
-        if self.link == "softmax":
-            odds = xp.exp(z - xp.max(z, axis=1, keepdims=True))
-            return odds / xp.sum(odds, axis=1, keepdims=True)
-        if self.link == "sigmoid":
-            z = xp.concat([-z, z], axis=1) if self.task == "binary" else z
-            return xp.maximum(sigmoid(xp, z), SMALLEST_CHANCE)
-        if self.link == "exp":
-            z = xp.exp(xp.minimum(z, LARGEST_LOG))
+        z = xp.concat([-z, z], axis=1) if self.task == "binary" else z
+        z = LINKS[self.link].respond(xp, z)
         if self.bounds is None:
             return z
         return xp.minimum(xp.maximum(z, xp.asarray(self.bounds[0])), xp.asarray(self.bounds[1]))
@@ -65,16 +55,19 @@ class Head:
         return responses[:, 0] if len(self.names) == 1 else responses
 
     @property
-    def tensors(self) -> dict[str, Array]:
-        names = ("scale", "offset", "bounds", "error_quantiles")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+    def folders(self) -> dict[str, dict[str, Array]]:
+        own = {"scale": self.scale, "offset": self.offset}
+        own |= {} if self.bounds is None else {"bounds": self.bounds}
+        numbered = enumerate(self.distributions)
+        return {"head": own} | {f"distribution{at}": each.tensors for at, each in numbered}
 
     def as_json(self) -> dict[str, Any]:
         plain = {n: getattr(self, n) for n in ("task", "names", "link", "positive", "threshold")}
         return plain | {"classes": self.classes.tolist(), "class_dtype": self.classes.dtype.name}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], tensors: Mapping[str, Any]) -> "Head":
+    def from_json(cls, saved: Mapping[str, Any], folders: Mapping[str, Any]) -> "Head":
+        names = (f"distribution{at}" for at in range(len(saved["names"])))
         return cls(
             task=saved["task"],
             names=tuple(saved["names"]),
@@ -82,5 +75,6 @@ class Head:
             link=saved["link"],
             positive=saved["positive"],
             threshold=saved["threshold"],
-            **tensors,
+            distributions=tuple(Distribution(**folders[n]) for n in names if n in folders),
+            **folders["head"],
         )

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from rownet.features.inputs import Inputs
+from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.network.forward import Architecture, forward
 from rownet.network.initial import is_trained, linear_layers
 from rownet.tables.table import Array
@@ -26,28 +26,39 @@ class Layer(NamedTuple):
 
 
 class Member(Protocol):
+    kind: ClassVar[str]
+    """The name under which `rownet.loading` finds its class."""
+    closed_form: ClassVar[bool]
+    """Whether it is solved for at once, so that a warm start cannot go on from it."""
+
     @property
     def tensors(self) -> Mapping[str, Array]:
         """Everything that the member has learned."""
 
-    def outputs(self, inputs: Inputs) -> Array:
+    def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
         """Logits, or scaled targets: [rows, outputs]."""
 
     def layers(self) -> list[Layer]: ...
 
     def as_json(self) -> dict[str, Any]:
-        """Its "kind", and whatever else rebuilds it from its tensors."""
+        """Whatever rebuilds it from its tensors."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The built-in network, run on NumPy."""
+    """The built-in network."""
+
+    kind: ClassVar[str] = "network"
+    closed_form: ClassVar[bool] = False
 
     architecture: Architecture
     tensors: Mapping[str, Array]
 
     @np.errstate(invalid="ignore")  # OpenBLAS can raise this flag on finite numbers
-    def outputs(self, inputs: Inputs) -> Array:
+    def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
+        if xp is not np:
+            constants = {name: xp.asarray(each) for name, each in self.tensors.items()}
+            return forward(xp, self.architecture, constants, inputs)
         if len(inputs.direct) <= ROWS_PER_PASS:
             return np.asarray(forward(np, self.architecture, self.tensors, inputs))
         starts = range(0, len(inputs.direct), ROWS_PER_PASS)
@@ -78,12 +89,19 @@ class Network:
         return sum(self.tensors[name].size for name in names)
 
     def as_json(self) -> dict[str, Any]:
-        return {"kind": "network", "architecture": asdict(self.architecture)}
+        return {"architecture": asdict(self.architecture)}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], tensors: Mapping[str, Array]) -> "Network":
+    def from_json(cls, saved: Mapping[str, Any], tensors: Mapping[str, Array]) -> Self:
         parts = {name: tuple(part) for name, part in saved["architecture"].items()}
         return cls(Architecture(**parts), tensors)
+
+
+class LinearMember(Network):
+    """Ridge or logistic regression: a network without hidden layers."""
+
+    kind = "linear"
+    closed_form = True
 
 
 def stacked(members: Sequence[Member], weights: Array) -> list[tuple[Member, Array]]:

@@ -1,8 +1,9 @@
 """A fitted model: it predicts, describes itself and is saved, and needs only NumPy."""
 
+import numbers
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,16 +12,19 @@ import numpy as np
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
 from rownet.features.encoder import Encoder
-from rownet.features.inputs import Inputs
+from rownet.features.encoders import Cells
+from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.features.surprises import Surprise, find_surprises
 from rownet.features.targets import Task
-from rownet.model.archive import write_archive
+from rownet.model.archive import Folders, write_archive
 from rownet.model.head import Head
 from rownet.model.members import Layer, Member, stacked
 from rownet.model.summary import Summary, summarise
+from rownet.objectives.distribution import checked_levels
 from rownet.tables.table import Array, Table, Text
 
 FEW_ROWS = 64
+USUAL_LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,31 +82,113 @@ class Model:
         """The indexes into `classes` that `predict` gives for these probabilities."""
         return np.asarray(self.head.choose(np, probabilities))
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
-        """Lower and upper bounds that should hold the share `coverage` of true values."""
-        margin = self.margin(coverage)
-        values = self.predict(X)
-        return values - margin, values + margin
+    def with_threshold(self, threshold: float) -> "Model":
+        """A copy that decides at another probability. The probabilities stay as they are.
 
-    def margin(self, coverage: float) -> Array:
-        """Half the width of an interval, for each target."""
+        Parameters
+        ----------
+        threshold : float
+            The positive class, or a label, is predicted above this probability.
+
+        Examples
+        --------
+        >>> eager = model.with_threshold(0.3)  # doctest: +SKIP
+        """
+        if self.task not in ("binary", "multilabel"):
+            raise RownetError(f"A threshold applies to two classes or labels, not to {self.task}.")
+        if not isinstance(threshold, numbers.Real) or not 0 <= float(threshold) < 1:
+            raise RownetError(f"threshold must be at least 0 and below 1, not {threshold!r}.")
+        return replace(self, head=replace(self.head, threshold=float(threshold)))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
+        """Bounds for each row's true value, as wide as that row calls for.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        coverage : float
+            The fraction of true values that the bounds should hold.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            Each shaped as `predict` is.
+
+        Examples
+        --------
+        >>> lower, upper = model.predict_interval(X, 0.8)  # doctest: +SKIP
+        """
+        if not isinstance(coverage, numbers.Real) or not 0 < coverage < 1:
+            raise RownetError(f"coverage is a share between 0 and 1, such as 0.9, not {coverage}.")
+        bounds = self.predict_quantiles(X, [0.5 - coverage / 2, 0.5 + coverage / 2])
+        return bounds[:, 0], bounds[:, 1]
+
+    def predict_quantiles(self, X: Any, levels: Sequence[float] = USUAL_LEVELS) -> Array:
+        """Quantiles of each row's true value. They never cross.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        levels : sequence of float
+            Each between 0 and 1.
+
+        Returns
+        -------
+        ndarray
+            [rows, levels], with a last axis for several targets.
+
+        Examples
+        --------
+        >>> low, median, high = model.predict_quantiles(X, [0.1, 0.5, 0.9]).T  # doctest: +SKIP
+        """
+        levels = self.require_levels(levels)
+        pieces = []
+        for cells in self.encoder.cells(self._aligned(X)):
+            inputs = self.encoder.transform(np, cells)
+            pieces.append(self.quantiles(np, cells, inputs, self._respond(inputs), levels))
+        return np.concat(pieces)
+
+    def reaches(self, level: float) -> bool:
+        """Whether this model can give the quantile at `level`."""
+        distributions = self.head.distributions
+        return bool(distributions) and all(each.reaches(level) for each in distributions)
+
+    def require_levels(self, levels: Sequence[float]) -> list[float]:
+        """The levels as a list, or the reason why this model cannot give their quantiles."""
         if self.task != "regression":
             raise RownetError("Intervals are for regression, and this model is a classifier.")
-        if not 0 < coverage < 1:
-            raise RownetError(f"coverage is a share between 0 and 1, such as 0.9, not {coverage}.")
-        if (quantiles := self.head.error_quantiles) is None:
+        levels = checked_levels(levels)
+        if not self.head.distributions:
             raise RownetError("Intervals need validation rows: fit with validation_fraction > 0.")
-        steps = np.linspace(0, 1, len(quantiles))
-        return np.array([np.interp(coverage, steps, each) for each in quantiles.T])
+        for each in self.head.distributions:
+            each.require(levels)
+        return levels
+
+    def quantiles(
+        self, xp: Namespace, cells: Cells, inputs: Inputs, values: Tensor, levels: Sequence[float]
+    ) -> Tensor:
+        """The quantiles around these predicted values, on any array library."""
+        novelty = self.encoder.novelty(xp, cells)
+        by_target = [
+            each.quantiles(xp, values[:, at : at + 1], inputs, novelty, levels)
+            for at, each in enumerate(self.head.distributions)
+        ]
+        return xp.stack(by_target, axis=2) if len(by_target) > 1 else by_target[0]
 
     def respond(self, X: Any) -> Array:
         """Probabilities or values, always with two axes."""
-        table = self.encoder.schema.align(X)
-        self._warn_of_unreadable(table)
-        if not table.n_rows:
-            return np.asarray(self.head.respond(np, np.empty((0, len(self.head.scale)))))
-        pieces = [self.head.respond(np, sum(self._blend(c))) for c in self.encoder.chunks(table)]
-        return np.concat(pieces)
+        return np.concat([self._respond(each) for each in self.encoder.chunks(self._aligned(X))])
+
+    def _respond(self, inputs: Inputs) -> Array:
+        return np.asarray(self.head.respond(np, self.outputs(inputs)))
+
+    def outputs(self, inputs: Inputs) -> Array:
+        """The members' outputs, blended: [rows, outputs]."""
+        if not len(inputs.direct):
+            return np.empty((0, len(self.head.scale)))
+        return np.asarray(sum(self._blend(inputs)))
 
     def _blend(self, inputs: Inputs) -> Iterator[Array]:
         n_rows = len(inputs.direct)
@@ -121,11 +207,13 @@ class Model:
         """Counts of unseen levels, new blanks, unreadable cells and far-out values, by column."""
         return find_surprises(self.encoder, self.encoder.schema.align(X))
 
-    def _warn_of_unreadable(self, table: Table) -> None:
+    def _aligned(self, X: Any) -> Table:
+        table = self.encoder.schema.align(X)
         if any(isinstance(table[each.name], Text) for each in self.encoder.schema.quantities):
             for surprise in find_surprises(self.encoder, table):
                 if surprise.kind == "unreadable":
                     warnings.warn(str(surprise), stacklevel=4)
+        return table
 
     def layers(self) -> list[Layer]:
         """The layers of the first member."""
@@ -137,22 +225,40 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one file, whole or not at all. It holds no code, paths or training rows."""
+        write_archive(path, "model", *self.saved())
+
+    def saved(self) -> tuple[dict[str, Any], Folders]:
+        """What the file holds: a description for JSON, and tensors."""
         description = {
             "encoder": self.encoder.as_json(),
             "head": self.head.as_json(),
-            "members": [member.as_json() for member in self.members],
+            "members": [{"kind": each.kind, **each.as_json()} for each in self.members],
             "shares": self.weights.tolist(),
             "about": self.about,
         }
         folders = {f"member{at}": member.tensors for at, member in enumerate(self.members)}
-        folders |= {"encoder": self.encoder.plan, "head": self.head.tensors}
-        write_archive(path, "model", description, folders)
+        return description, folders | self.encoder.folders | self.head.folders
 
-    def export(self, path: PathLike) -> None:
-        """Write an ONNX file that takes raw columns. It needs the onnx extra."""
+    def export(self, path: PathLike, quantiles: Sequence[float] | None = None) -> None:
+        """Write an ONNX file that takes raw columns. It needs the onnx extra.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        quantiles : sequence of float, optional
+            For a regression, the levels of the output `quantiles`. By default, those of 0.05,
+            0.1, 0.25, 0.5, 0.75, 0.9 and 0.95 that the model can give. `()` leaves it out.
+
+        Examples
+        --------
+        >>> model.export("prices.onnx", quantiles=[0.1, 0.9])  # doctest: +SKIP
+        """
         from rownet.model.onnx import export
 
-        export(self, path)
+        if quantiles is None:
+            quantiles = list(filter(self.reaches, USUAL_LEVELS))
+        export(self, path, self.require_levels(quantiles) if len(quantiles) else [])
 
     def __repr__(self) -> str:
         names = ", ".join(self.target_names)

@@ -9,9 +9,7 @@ import numpy as np
 from rownet.atomic import PathLike, check_writable, replacing
 from rownet.errors import RownetError, listed, needs_extra
 from rownet.features.encoder import Encoder
-from rownet.features.inputs import Inputs, transform
-from rownet.model.members import Network
-from rownet.network.forward import forward
+from rownet.features.encoders import Cells
 from rownet.tables.table import Array
 from rownet.version import __version__
 
@@ -19,7 +17,7 @@ with needs_extra("onnx", "Export to ONNX"):
     import ndonnx as ndx
     from spox.opset.ai.onnx.v17 import matmul
 
-    from rownet.model.onnx_lookups import level_codes, tie_codes
+    from rownet.model.onnx_lookups import level_codes, recurring_codes
 
 if TYPE_CHECKING:
     from rownet.model.model import Model
@@ -48,14 +46,14 @@ class _Namespace:
 XP = _Namespace()
 
 
-def export(model: "Model", path: PathLike) -> None:
+def export(model: "Model", path: PathLike, levels: Sequence[float]) -> None:
     """Write one ONNX file, with the preprocessing inside.
 
     It takes one vector for each column that the model uses: float64 for numbers and for dates
     (seconds since 1970) with NaN for a blank, and strings for categories with "" for a blank.
-    It gives `prediction` and, for classes, `probabilities`.
+    It gives `prediction`, and `probabilities` for classes or `quantiles` at any `levels`.
     """
-    networks = _exportable(model)
+    _require_exportable(model)
     check_writable(path)
     schema, head = model.encoder.schema, model.head
     columns = {
@@ -64,15 +62,19 @@ def export(model: "Model", path: PathLike) -> None:
         )
         for name in schema.needed
     }
-    inputs = _encode(model.encoder, columns)
-    outputs = (
-        forward(XP, each.architecture, _constants(each.tensors), inputs) for each in networks
+    cells = _cells(model.encoder, columns)
+    inputs = model.encoder.transform(XP, cells)
+    blend = sum(
+        weight * ndx.astype(member.outputs(inputs, XP), ndx.float64)
+        for weight, member in zip(model.weights.tolist(), model.members, strict=True)
     )
-    weights = model.weights.tolist()
-    blend = sum(s * ndx.astype(each, ndx.float64) for s, each in zip(weights, outputs, strict=True))
-    responses = head.respond(XP, blend)[1:, :]  # without the spare row
+    with_spare_row = head.respond(XP, blend)
+    responses = with_spare_row[1:, :]
     if head.task == "regression":
         results = {"prediction": responses[:, 0] if len(head.names) == 1 else responses}
+        if levels:
+            quantiles = model.quantiles(XP, cells, inputs, with_spare_row, levels)
+            results["quantiles"] = quantiles[1:, ...]
     else:
         labels = _labels(head.classes, head.choose(XP, responses))
         results = {"prediction": labels, "probabilities": responses}
@@ -80,19 +82,13 @@ def export(model: "Model", path: PathLike) -> None:
     graph = ndx.build(columns, {_unlike(name, columns): each for name, each in results.items()})
     graph.producer_name, graph.producer_version = "rownet", __version__
     about = {"task": head.task, "targets": head.names, "classes": head.classes.tolist()}
-    for key, value in about.items():
+    for key, value in (about | ({"quantiles": levels} if levels else {})).items():
         graph.metadata_props.add(key=key, value=json.dumps(value))
     with replacing(path) as temporary:
         temporary.write_bytes(graph.SerializeToString())
 
 
-def _exportable(model: "Model") -> list[Network]:
-    networks = [member for member in model.members if isinstance(member, Network)]
-    if len(networks) < len(model.members):
-        raise RownetError(
-            "A model trained from a PyTorch module cannot be exported to ONNX: only rownet's own "
-            "network can. Use save, and rownet.load(path, module=YourModule)."
-        )
+def _require_exportable(model: "Model") -> None:
     if "" in model.encoder.schema.needed:
         raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
     if hidden := [name for name, each in model.encoder.schema.levels.items() if each.salt]:
@@ -100,16 +96,15 @@ def _exportable(model: "Model") -> list[Network]:
             f"The levels of {listed(hidden)} may name people, so the model holds only their "
             "hashes, which ONNX cannot compute. Replace them with codes, or drop the column."
         )
-    size = sum(tensor.nbytes for each in networks for tensor in each.tensors.values())
+    size = sum(tensor.nbytes for each in model.members for tensor in each.tensors.values())
     if size > MAX_BYTES:
         raise RownetError(
             f"The weights take {size / 1e9:.1f} GB, and an ONNX file holds {MAX_BYTES / 1e9:g} "
             "GB. Use a lower n_members or narrower hidden layers."
         )
-    return networks
 
 
-def _encode(encoder: Encoder, columns: Mapping[str, ndx.Array]) -> Inputs:
+def _cells(encoder: Encoder, columns: Mapping[str, ndx.Array]) -> Cells:
     schema = encoder.schema
     no_columns = ndx.zeros_like(next(iter(columns.values())), dtype=ndx.int32)[:, None][:, :0]
 
@@ -121,16 +116,12 @@ def _encode(encoder: Encoder, columns: Mapping[str, ndx.Array]) -> Inputs:
         return ndx.concat([spare, ndx.stack([columns[name] for name in names], axis=1)])
 
     quantities = matrix([each.name for each in schema.quantities], np.nan)
-    codes = matrix([], np.int32(0))
+    codes = recurring = matrix([], np.int32(0))
     if schema.levels:
         codes = level_codes(list(schema.levels.values()), matrix(list(schema.levels), ""))
-    if len(encoder.plan["tie_source"]):
-        codes = ndx.concat([codes, tie_codes(encoder.plan, quantities)], axis=1)
-    return transform(XP, _constants(encoder.plan), quantities, codes, encoder.style == "rich")
-
-
-def _constants(tensors: Mapping[str, Array]) -> dict[str, ndx.Array]:
-    return {name: ndx.asarray(tensor) for name, tensor in tensors.items()}
+    if len(encoder.recurring.source):
+        recurring = recurring_codes(encoder.recurring, quantities)
+    return Cells(quantities, codes, recurring)
 
 
 def _labels(classes: Array, indexes: ndx.Array) -> ndx.Array:

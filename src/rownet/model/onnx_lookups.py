@@ -11,8 +11,8 @@ import numpy as np
 from ndonnx.extensions import static_map
 from spox.opset.ai.onnx import v17, v20, v21
 
+from rownet.features.encoders.recurring import RecurringEncoder, comparable
 from rownet.features.levels import TRUTH, UNKNOWN, Levels
-from rownet.features.planning import Plan
 from rownet.tables.frames import LARGEST_EXACT
 
 # Bounded, because casting a number that float64 cannot hold would fail the whole batch.
@@ -36,18 +36,14 @@ def level_codes(categories: Sequence[Levels], cells: ndx.Array) -> ndx.Array:
     return ndx.astype(ndx.where(exact != UNKNOWN, exact, loose), ndx.int32)
 
 
-def tie_codes(plan: Plan, quantities: ndx.Array) -> ndx.Array:
-    """The code of each tied number's value, compared as float32: [rows, tied numbers] int32."""
-    counts = plan["tie_count"]
-    distinct, ids = np.unique(plan["tie_value"], return_inverse=True)
-    starts = np.arange(len(counts)) * (len(distinct) + 1)
-    keys = np.repeat(starts, counts) + ids + 1
-    codes = [code for count in counts for code in range(1, count + 1)]
-
-    values = ndx.take(quantities, ndx.asarray(plan["tie_source"], dtype=ndx.int64), axis=1)
-    id_of = {value: at for at, value in enumerate(distinct.tolist(), start=1)}
-    wanted = static_map(ndx.astype(values, ndx.float32), id_of, 0) + ndx.asarray(starts)
-    code_of = dict(zip(keys.tolist(), codes, strict=True))
+def recurring_codes(encoder: RecurringEncoder, quantities: ndx.Array) -> ndx.Array:
+    """`RecurringEncoder.codes`: [rows, columns whose numbers recur] int32."""
+    distinct, pairs, codes = encoder.look_up
+    values = ndx.take(quantities, ndx.asarray(encoder.source, dtype=ndx.int64), axis=1)
+    values = comparable(ndx, values, ndx.asarray(encoder.exact_from))
+    position = static_map(values, {value: at for at, value in enumerate(distinct.tolist())}, -1)
+    wanted = position * len(encoder.count) + ndx.asarray(np.arange(len(encoder.count)))
+    code_of = dict(zip(pairs.tolist(), codes.tolist(), strict=True))
     return ndx.astype(static_map(wanted, code_of, UNKNOWN), ndx.int32)
 
 

@@ -47,7 +47,18 @@ class Absolute(Spelled):
 
 @dataclass(frozen=True)
 class Huber(Spelled):
-    """Squared within `delta` of the (scaled) target, absolute beyond."""
+    """A loss that is squared near the target and absolute further off, to resist outliers.
+
+    Parameters
+    ----------
+    delta : float
+        Where it turns, in standard deviations of the target unless `scale_target=False`.
+
+    Examples
+    --------
+    >>> Huber(0.5).spelled()
+    'huber:delta=0.5'
+    """
 
     name = "huber"
     delta: float = 1.0
@@ -64,7 +75,18 @@ class Huber(Spelled):
 
 @dataclass(frozen=True)
 class Quantile(Spelled):
-    """The pinball loss: the share `level` of true values falls below the prediction."""
+    """The pinball loss, which makes a model predict a quantile instead of the mean.
+
+    Parameters
+    ----------
+    level : float
+        The fraction of true values that should fall below the prediction.
+
+    Examples
+    --------
+    >>> Quantile(0.9).spelled()
+    'quantile:level=0.9'
+    """
 
     name = "quantile"
     level: float = 0.5
@@ -78,14 +100,58 @@ class Quantile(Spelled):
         return xp.mean(xp.maximum(self.level * error, (self.level - 1) * error), axis=1)
 
 
-@dataclass(frozen=True)
-class Poisson(Spelled):
-    """For counts. The network puts out the logarithm of the mean."""
+class TweedieFamily(Spelled):
+    """Losses for amounts whose variance grows as their mean to the `power`.
 
-    name = "poisson"
+    The network puts out the logarithm of the mean.
+    """
+
+    power: float
 
     def rows(self, xp: Namespace, outputs: Tensor, targets: Tensor) -> Tensor:
-        return xp.mean(xp.exp(outputs) - targets * outputs, axis=1)
+        def integral(exponent: float) -> Tensor:
+            return xp.exp(exponent * outputs) / exponent if exponent else outputs
+
+        return xp.mean(integral(2 - self.power) - targets * integral(1 - self.power), axis=1)
+
+
+@dataclass(frozen=True)
+class Poisson(TweedieFamily):
+    """For counts."""
+
+    name = "poisson"
+    power = 1.0
+
+
+@dataclass(frozen=True)
+class Tweedie(TweedieFamily):
+    """The loss for amounts that are often exactly zero, such as claims or rainfall.
+
+    Parameters
+    ----------
+    power : float
+        From 1 (Poisson) to 2 (gamma): the variance grows as the mean to this power.
+
+    Examples
+    --------
+    >>> Tweedie(1.3).spelled()
+    'tweedie:power=1.3'
+    """
+
+    name = "tweedie"
+    power: float = 1.5
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.power <= 2:
+            raise RownetError(f"The tweedie loss needs a power from 1 to 2, not {self.power}.")
+
+
+@dataclass(frozen=True)
+class Gamma(TweedieFamily):
+    """For amounts above zero whose errors are proportional to them."""
+
+    name = "gamma"
+    power = 2.0
 
 
 LOSSES: dict[str, type[Loss]] = {
@@ -95,4 +161,6 @@ LOSSES: dict[str, type[Loss]] = {
     "huber": Huber,
     "quantile": Quantile,
     "poisson": Poisson,
+    "tweedie": Tweedie,
+    "gamma": Gamma,
 }

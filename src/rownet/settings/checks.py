@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from rownet.errors import RownetError, did_you_mean
-from rownet.features.planning import Scaling
+from rownet.features.encoders import Scaling
 from rownet.network.activations import ACTIVATIONS
 from rownet.objectives.losses import LOSSES, Loss
 from rownet.settings.schedules import SCHEDULES, Curve, Plateau
@@ -160,8 +160,11 @@ CHECKS: dict[str, Check] = {
     "n_members": _whole(1),
     "scaling": _one_of(get_args(Scaling)),
     "scale_target": _flag,
+    "keep_outliers": _flag,
     "class_weight": _class_weight,
-    "threshold": lambda name, value: value if isinstance(value, str) else _SHARE(name, value),
+    "threshold": lambda name, value: (
+        _SHARE(name, value) if isinstance(value, numbers.Real) else value
+    ),
     "loss": _loss,
     "optimizer": lambda name, v: _one_of(OPTIMIZERS)(name, v) if isinstance(v, str) else v,
     "learning_rate": _number("a number above 0", lambda value: 0 < value < math.inf),

@@ -34,8 +34,8 @@ class TrainingOptions:
     scaling: Literal["standard", "minmax", "robust", "none"] | None = None
     """How numbers are scaled."""
     loss: Any = None
-    """cross_entropy, squared, absolute, huber, quantile or poisson, with any constant as in
-    quantile:0.9; or a function of outputs and targets."""
+    """cross_entropy, squared, absolute, huber, quantile, poisson, tweedie or gamma, with any
+    constant as in quantile:0.9; or a function of outputs and targets."""
     optimizer: Any = None
     """sgd, adagrad, adadelta, rmsprop, adam, adamw or muon; or an optimiser of your own."""
     learning_rate: float | None = None
@@ -98,3 +98,6 @@ class ClassOptions:
 class RegressionOptions:
     scale_target: bool | None = None
     """Train on the standardised target. Predictions are in the target's own units either way."""
+    keep_outliers: bool | None = None
+    """Also learn from targets that lie too far from all others to be measurements, as 999999 or
+    -999 typed for "unknown" do. By default their rows are left out, with a warning."""

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import joblib
@@ -53,7 +54,9 @@ def resolve(given: Mapping[str, Any], shape: Shape, **kept: Any) -> Settings:
     if values["n_jobs"] < 0:
         values["n_jobs"] = max(1, joblib.cpu_count() + 1 + values["n_jobs"])
     if not values["validation_fraction"] and not shape.has_own_validation:
-        values |= _without_validation(given)
+        _refuse_what_needs_validation(given)
+        values["restore_best"] = False
+        values["recipe"] = replace(values["recipe"], overrun=math.inf, smoothing=0.0)
     settings = Settings(**values)
     _check_together(settings, given, shape.task)
     return settings
@@ -66,6 +69,7 @@ def _shared(shape: Shape) -> dict[str, Any]:
         "batch_norm": (False,),
         "columns": {},
         "scale_target": regression,
+        "keep_outliers": not regression,
         "class_weight": "none",
         "threshold": 0.5,
         "positive": None,
@@ -105,22 +109,26 @@ def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
         "batch_size": 128,
         "max_epochs": 100,
         "validation_fraction": 0.2,
+        "recipe": recipe.TEXTBOOK,
     }
 
 
 def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     constants = TEXTBOOK_OPTIMIZERS | recipe.OPTIMIZERS
     values = _optimizer(given.get("optimizer", "muon"), constants)
-    values |= recipe.recipe(preset, shape.task, shape.n_rows)
+    values |= recipe.choose(preset, shape.task, shape.n_rows)
+    changes: dict[str, Any] = {}
     if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
-        values |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
+        changes |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
     if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
-        values["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
+        changes["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
     if given.keys() & {"n_members", "hidden", "loss"} or given.get("warm_start"):
-        values["linear_member"] = False
+        changes["closed_form"] = ()
     if "loss" in given:
-        values["smoothing"] = 0.0
-    return values
+        changes |= {"smoothing": 0.0, "inverse_temperatures": (1.0,)}
+    if "max_epochs" in given:
+        changes["epoch_rows"] = math.inf
+    return values | {"recipe": replace(values["recipe"], **changes)}
 
 
 def _per_layer(name: str, values: tuple[Any, ...], n_layers: int) -> tuple[Any, ...]:
@@ -132,16 +140,15 @@ def _per_layer(name: str, values: tuple[Any, ...], n_layers: int) -> tuple[Any, 
     return values * n_layers if len(values) == 1 else values
 
 
-def _without_validation(given: Mapping[str, Any]) -> dict[str, Any]:
+def _refuse_what_needs_validation(given: Mapping[str, Any]) -> None:
     needs = [name for name in ("patience", "restore_best") if given.get(name)]
-    needs += ["threshold"] * isinstance(given.get("threshold"), str)
+    needs += ["threshold"] * (not isinstance(given.get("threshold", 0.5), float))
     needs += ["preset"] * (given.get("preset") == "best")
     if needs:
         raise RownetError(
             f"{needs[0]}={given[needs[0]]!r} needs validation rows, and validation_fraction=0 "
             "leaves none. Change one of them, or pass X_val and y_val."
         )
-    return {"restore_best": False, "overrun": math.inf, "smoothing": 0.0}
 
 
 def _check_together(settings: Settings, given: Mapping[str, Any], task: Task) -> None:

@@ -1,13 +1,73 @@
-"""The recipe behind the fast, default and best presets, as rules on a table's size."""
+"""The recipe behind the fast, default and best presets: its tuned constants, by table size."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from rownet.features.encoders import Style
 from rownet.features.targets import Task
 from rownet.settings.schedules import Linear
 
 Changes = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What a preset chooses beyond the user's options. It is chosen once for a run."""
+
+    style: Style = "rich"
+    """How the table is encoded."""
+    frequency: float | None = 1.0
+    """The highest starting frequency of the number embeddings. None: no embeddings."""
+    informed_start: bool = True
+    """Start at the constant model, with each input scaled by its association with the target."""
+    fills_last_batch: bool = True
+    """Top up an epoch's last batch with its first rows, since a small batch is a noisy step."""
+    tuned_steps: bool = True
+    """Average the weights and use the optimisers' tuned constants, instead of PyTorch's."""
+    calibrates: bool = True
+    """Fit a temperature for classes, and make amounts on a log link add up to their total."""
+    reach: float = 0.0
+    """How many times the target's training range a prediction may lie beyond that range."""
+    epoch_rows: float = math.inf
+    """An epoch on a larger table is a sample of this many rows."""
+
+    overrun: float = math.inf
+    tolerance: float = 0.0
+    """Stop when epoch >= overrun * (best epoch + 1) and loss > best loss * (1 + tolerance)."""
+    inverse_temperatures: tuple[float, ...] = (1.0,)
+    """The validation loss is taken at the best of these, since calibration mends overconfidence."""
+    smoothing: float = 0.0
+    max_smoothing: float = 0.025
+    """Yes-or-no targets move inwards by this multiple of the rarer answer's share, up to this."""
+    prior_rows: float = 10.0
+    """A level's target mean is pulled towards the overall mean as if by this many more rows."""
+
+    variants: tuple[Changes, ...] = ({},)
+    """Changes to the settings or to this recipe, each of which some members take."""
+    trial_folds: int = 0
+    """On how many folds each variant is tried."""
+    prior_picks: int = 2
+    """Each variant enters the greedy blend as if it had been picked this often."""
+    refit_votes: int = 2
+    """A member that saw every row counts for this many that did not."""
+    closed_form: tuple[str, ...] = ()
+    """The kinds of member that are solved for at once, and join the `n_members` networks."""
+    penalties: tuple[float, ...] = (100.0, 10.0, 1.0, 0.1)
+    """On the linear member's squared weights. Tried from the strongest, while that helps."""
+
+
+TEXTBOOK = Recipe(
+    style="plain",
+    frequency=None,
+    informed_start=False,
+    fills_last_batch=False,
+    tuned_steps=False,
+    calibrates=False,
+    reach=3.0,
+)
+"""For the plain preset, which follows PyTorch's conventions."""
 
 # Learning rate, momentum and weight decay. Averaged weights bear a high rate, which regularises.
 OPTIMIZERS = {
@@ -42,17 +102,31 @@ ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 MAX_EPOCHS = 150
 SEARCH_SECONDS = 120.0
+MIN_EPOCHS = 3
+MIN_EPOCH_ROWS = 1_000_000
 
 
-def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
+def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
+    """The preset's value for each setting, the `recipe` among them."""
     width = 64 if n_rows < LARGE_TABLE else 128
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
-    epochs = min(MAX_EPOCHS, max(3, math.ceil(ROWS_SEEN_PER_ROOT[preset] / math.sqrt(n_rows))))
+    rows_seen = ROWS_SEEN_PER_ROOT[preset] * math.sqrt(n_rows)
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
     n_variants, n_folds, n_refits = ENSEMBLE_SIZES[preset][
         (n_rows >= SMALL_TABLE) + (n_rows >= LARGE_TABLE)
     ]
+    recipe = Recipe(
+        epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
+        overrun=4.0 if task == "regression" else 2.5,
+        tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
+        smoothing=0.3 if task in ("binary", "multilabel") else 0.0,
+        variants=(CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
+        trial_folds=n_folds,
+        closed_form=("linear",) if n_rows < SMALL_TABLE else (),
+    )
+    if task != "regression" and not cautious:
+        recipe = replace(recipe, inverse_temperatures=(1.0, 0.75, 0.55, 0.4))
     return {
         "hidden": (width,) * 3,
         "activation": ("silu",),
@@ -61,15 +135,8 @@ def recipe(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
         "scaling": "robust",
         "schedule": Linear(warmup=0.02),
         "batch_size": batch_size,
-        "max_epochs": epochs,
+        "max_epochs": min(MAX_EPOCHS, max(MIN_EPOCHS, math.ceil(rows_seen / n_rows))),
         "validation_fraction": 1 / N_FOLDS,
         "time_limit": SEARCH_SECONDS if preset == "best" else math.inf,
-        "frequency": 1.0,
-        "overrun": 4.0 if task == "regression" else 2.5,
-        "tolerance": 0.15 if task == "regression" else 0.005 if cautious else 0.03,
-        "temperature_scaled_loss": not cautious,
-        "smoothing": 0.3 if task in ("binary", "multilabel") else 0.0,
-        "variants": (CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
-        "trial_folds": n_folds,
-        "linear_member": n_rows < SMALL_TABLE,
+        "recipe": recipe,
     }

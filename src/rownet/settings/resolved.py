@@ -1,18 +1,17 @@
 """The settings of a run once its preset has filled them in."""
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rownet.atomic import PathLike
-from rownet.features.planning import Scaling
+from rownet.features.encoders import Scaling
 from rownet.network.forward import Architecture
 from rownet.objectives.losses import CrossEntropy, Loss
+from rownet.objectives.objective import LossFunction
 from rownet.plain_data import to_json
+from rownet.settings.recipe import Changes, Recipe
 from rownet.settings.schedules import Schedule
-
-LossFunction = Callable[[Any, Any], Any]
 
 PER_LAYER = ("activation", "dropout", "batch_norm")
 RUNNING = ("callbacks", "checkpoint", "n_jobs", "verbose", "time_limit")
@@ -32,6 +31,7 @@ class Settings:
     columns: Mapping[Any, str]
     scaling: Scaling
     scale_target: bool
+    keep_outliers: bool
     class_weight: str | Mapping[Any, float]
     threshold: float | str
     positive: Any
@@ -58,29 +58,15 @@ class Settings:
     n_jobs: int
     random_state: int
     verbose: int
-
-    # Only presets set these.
-    frequency: float | None = None
-    """The highest starting frequency of the number embeddings. None: no embeddings."""
-    overrun: float = math.inf
-    """A run that is worse than `tolerance` allows stops after this multiple of its best epoch."""
-    tolerance: float = 0.0
-    """By what share a member's validation loss may exceed its best before an ensemble suffers."""
-    temperature_scaled_loss: bool = False
-    """Whether the validation loss is taken at the best of a few temperatures."""
-    smoothing: float = 0.0
-    """How far yes-or-no targets are moved inwards, as a multiple of the rarer answer's share."""
-    variants: tuple[Mapping[str, Any], ...] = ({},)
-    """Changes to these settings, each of which some members take."""
-    trial_folds: int = 0
-    """On how many folds each variant is tried."""
-    linear_member: bool = False
-    """Whether a member without hidden layers joins the `n_members` others."""
+    recipe: Recipe
     given: frozenset[str] = frozenset()
     """The settings that the user chose, which nothing varies."""
 
-    def varied(self, changes: Mapping[str, Any]) -> "Settings":
+    def varied(self, changes: Changes) -> "Settings":
+        """With changes to these settings or their recipe, but for any that the user chose."""
         free = {name: value for name, value in changes.items() if name not in self.given}
+        tuned = {name: free.pop(name) for name in vars(self.recipe) if name in free}
+        free["recipe"] = replace(self.recipe, **tuned)
         settings = replace(self, **free)
         for name in PER_LAYER:  # one value for each layer, even if the layers have changed
             values = getattr(settings, name)
@@ -88,13 +74,8 @@ class Settings:
         return replace(self, **free)
 
     @property
-    def textbook(self) -> bool:
-        """Whether everything follows PyTorch's conventions, rather than the default recipe's."""
-        return self.frequency is None
-
-    @property
     def calibrated(self) -> bool:
-        return not self.textbook and isinstance(self.loss, CrossEntropy)
+        return self.recipe.calibrates and isinstance(self.loss, CrossEntropy)
 
     @property
     def architecture(self) -> Architecture:
@@ -103,7 +84,9 @@ class Settings:
     @property
     def has_dropout(self) -> tuple[bool, ...]:
         """For each layer, whether its program draws a mask. Variants share one that does."""
-        varies = "dropout" not in self.given and any("dropout" in each for each in self.variants)
+        varies = "dropout" not in self.given and any(
+            "dropout" in each for each in self.recipe.variants
+        )
         return tuple(varies or share > 0 for share in self.dropout)
 
     @property
@@ -114,5 +97,6 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain data for JSON, without the checkpoint's path."""
-        names = (each.name for each in fields(self) if each.name not in ("checkpoint", "given"))
-        return {name: to_json(getattr(self, name)) for name in names}
+        flat = vars(self) | vars(self.recipe)
+        left_out = ("checkpoint", "given", "recipe")
+        return {name: to_json(value) for name, value in flat.items() if name not in left_out}

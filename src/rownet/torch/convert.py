@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from rownet.errors import RownetError
 from rownet.model import Model, Network
-from rownet.model.head import LARGEST_LOG
 from rownet.network.forward import NORM_EPSILON
 from rownet.network.initial import linear_layers
+from rownet.objectives.links import LARGEST_LOG
 from rownet.tables.table import Array
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -45,16 +45,18 @@ class PlainNetwork(nn.Module):
     weights: Tensor
     scale: Tensor
     offset: Tensor
+    bounds: Tensor
 
     def __init__(self, model: Model, networks: list[Network]) -> None:
         super().__init__()
         self.encoder, self.gives_counts = model.encoder, model.head.link == "exp"
-        n_coded = len(model.encoder.plan["level_column"])
+        n_coded = model.encoder.widths.levels
         self.members = nn.ModuleList(_sequential(each, n_coded) for each in networks)
         constants = {
             "weights": model.weights,
             "scale": model.head.scale,
             "offset": model.head.offset,
+            "bounds": [[-np.inf], [np.inf]] if model.head.bounds is None else model.head.bounds,
         }
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
@@ -67,7 +69,8 @@ class PlainNetwork(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         blend = torch.stack([member(rows) for member in self.members], dim=-1) @ self.weights
         outputs = blend * self.scale + self.offset
-        return outputs.clamp_max(LARGEST_LOG).exp() if self.gives_counts else outputs
+        outputs = outputs.clamp_max(LARGEST_LOG).exp() if self.gives_counts else outputs
+        return outputs.clamp(*self.bounds)
 
 
 class EmbedLevels(nn.Module):

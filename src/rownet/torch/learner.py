@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
+from rownet.features.encoders import Style
 from rownet.features.inputs import Inputs
-from rownet.features.planning import Style
 from rownet.model.archive import digest
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
@@ -47,7 +47,7 @@ class TorchLearner:
             set_weights(module, job.start.tensors)
         self.module = module.to(device)
         self.descent = Descent(self.module, settings, device)
-        self.matrix = torch.from_numpy(dataset.inputs.direct).to(device, input_dtype(module))
+        self.dataset = dataset
         self.encoded_targets = target_tensor(dataset.encoded_targets, device)
         weighted = bool(np.ptp(dataset.weights) > 0)
         self.row_weights = torch.tensor(dataset.weights, device=device) if weighted else None
@@ -63,21 +63,23 @@ class TorchLearner:
         began = time.monotonic()
         sizes = np.count_nonzero(stretch.batches != NO_ROW, axis=1)
         batches = torch.from_numpy(stretch.batches).to(self.device)
+        matrix = torch.from_numpy(self.dataset.take(stretch.batches).direct)
+        matrix = matrix.to(self.device, input_dtype(self.module))
         losses = []
         self.module.train()
         with own_randomness(self.seed, self.device) as reseed, torch.enable_grad():
             for at, rate in enumerate(stretch.rates.tolist()):
                 # For each step, so that the model does not depend on where stretches begin.
                 reseed(self.seed + stretch.first_step + at)
-                rows = batches[at, : sizes[at]]
-                losses.append(self.descent.step(partial(self._mean_loss, rows), rate))
+                batch = matrix[at, : sizes[at]], batches[at, : sizes[at]]
+                losses.append(self.descent.step(partial(self._mean_loss, *batch), rate))
         total = float(torch.stack(losses).cpu().numpy() @ sizes)
         seconds_per_step = (time.monotonic() - began + 1e-6) / len(sizes)
         self.steps_per_stretch = max(1, int(SECONDS_PER_STRETCH / seconds_per_step))
         return total
 
-    def _mean_loss(self, rows: Tensor) -> Tensor:
-        raw = self.module(self.matrix.index_select(0, rows))
+    def _mean_loss(self, matrix: Tensor, rows: Tensor) -> Tensor:
+        raw = self.module(matrix)
         outputs = self.outline.ending.read(raw if len(rows) > 1 else raw.reshape(1, -1))
         losses = self.loss(outputs, self.encoded_targets.index_select(0, rows))
         if self.row_weights is not None:
@@ -156,11 +158,12 @@ def _examined(
     source: Any, dataset: EncodedData, settings: Settings, seed: int
 ) -> tuple[nn.Module, Outline]:
     """A fresh module, checked against the table, and what was learned about it."""
-    matrix, task, n_outputs = dataset.inputs.direct, dataset.head.task, dataset.targets.n_outputs
+    task, n_outputs = dataset.head.task, dataset.objective.width
     spread_out = np.linspace(0, len(dataset.splitter.strata) - 1, N_TRIAL_ROWS).astype(int)
+    matrix = dataset.take(spread_out).direct
     with own_randomness(seed):
         module = build(source, matrix.shape[1], n_outputs).eval()
-        rows = torch.tensor(matrix[spread_out], dtype=input_dtype(module))
+        rows = torch.tensor(matrix, dtype=input_dtype(module))
         try_out(module, rows)  # gives lazy layers their weights
         untouched = weights_of(module)
         ending = find_ending(module, rows, task, n_outputs, settings.scale_target)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from rownet.errors import RownetError
-from rownet.features.inputs import Inputs
+from rownet.features.inputs import Inputs, Namespace
 from rownet.model import Layer
 from rownet.tables.table import Array
 from rownet.torch.building import build, input_dtype, set_weights, weights_of
@@ -33,6 +33,9 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class TorchMember:
+    kind: ClassVar[str] = "torch"
+    closed_form: ClassVar[bool] = False
+
     module: nn.Module
     """On the CPU, in evaluation mode."""
     outline: Outline
@@ -50,14 +53,19 @@ class TorchMember:
     def tensors(self) -> dict[str, Array]:
         return weights_of(self.module)
 
-    def outputs(self, inputs: Inputs) -> Array:
+    def outputs(self, inputs: Inputs, xp: Namespace = np) -> Array:
+        if xp is not np:
+            raise RownetError(
+                "A model trained from a PyTorch module cannot be exported to ONNX: only rownet's "
+                "own network can. Use save, and rownet.load(path, module=YourModule)."
+            )
         return run(self.module, self.outline.ending, inputs.direct)
 
     def layers(self) -> list[Layer]:
         return list(self.outline.layers)
 
     def as_json(self) -> dict[str, Any]:
-        return {"kind": "torch", **asdict(self.outline), "probe": self._answer_to_probe().tolist()}
+        return {**asdict(self.outline), "probe": self._answer_to_probe().tolist()}
 
     @classmethod
     def from_json(

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from rownet.atomic import PathLike
 from rownet.data.encoded import EncodedData
 from rownet.errors import RownetError
@@ -124,10 +126,11 @@ def _identity(job: Job) -> str:
 
 
 def _fingerprint(dataset: EncodedData) -> str:
+    chunks = dataset.chunks(np.arange(len(dataset)))
+    inputs = " ".join(digest("", each._asdict()) for _, each in chunks)
     tensors: dict[str, Any] = {
-        **dataset.inputs._asdict(),
         **vars(dataset.splitter),
         "targets": dataset.targets.values,
         "weights": dataset.sample_weights,
     }
-    return digest("", {name: each for name, each in tensors.items() if each is not None})
+    return digest(inputs, {name: each for name, each in tensors.items() if each is not None})

@@ -18,11 +18,13 @@ SMALLEST_SCALE = 0.25
 def inform(
     tensors: dict[str, Array], dataset: EncodedData, rows: Array, means: TargetEncoding | None
 ) -> None:
-    """Start at the constant model, with each input as loud as its own link to the target."""
-    tensors["output.bias"] = _prior_outputs(dataset, rows)
+    """Set the output bias to the prior. Scale each input by its association with the target."""
+    tensors["output.bias"] = dataset.objective.start(
+        dataset.encoded_targets[rows], dataset.weights[rows]
+    )
     width = len(tensors.get("numbers.scale", ())) + len(tensors.get("direct.scale", ()))
     rows = rows[:: 1 + len(rows) // max(2000, MAX_CELLS // max(width, 1))]
-    inputs, targets = dataset.inputs.take(rows), dataset.standardised_targets(rows, MAX_OUTPUTS)
+    inputs, targets = dataset.take(rows), dataset.standardised_targets(rows, MAX_OUTPUTS)
     direct = (
         np.hstack([inputs.direct, means.for_training(rows, inputs.keys)])
         if means
@@ -38,21 +40,6 @@ def inform(
         tensors["numbers.scale"] *= of_numbers
         tensors["numbers.frequency"] /= of_numbers[:, None]
         tensors["numbers.mix"] *= of_numbers[:, None, None]
-
-
-def _prior_outputs(dataset: EncodedData, rows: Array) -> Array:
-    """The outputs of a model that knows only the target's mean, or how common each class is."""
-    encoded_targets, weights = dataset.encoded_targets[rows], dataset.weights[rows]
-    if dataset.head.task == "regression":
-        mean = np.average(encoded_targets, 0, weights + 1e-12)
-        return np.asarray(np.log(mean + 1e-6) if dataset.head.link == "exp" else mean, np.float32)
-    if encoded_targets.ndim == 1:
-        counts = np.bincount(encoded_targets, weights, dataset.targets.n_outputs) + 0.5
-        return np.asarray(np.log(counts / counts.mean()), np.float32)
-    return np.asarray(
-        np.log((weights @ encoded_targets + 0.5) / (weights @ (1 - encoded_targets) + 0.5)),
-        np.float32,
-    )
 
 
 def _by_line(columns: Array, targets: Array) -> Array:

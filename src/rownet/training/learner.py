@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rownet.data.encoded import EncodedData
+from rownet.features.encoders import Style
 from rownet.features.inputs import Inputs
-from rownet.features.planning import Style
 from rownet.model import Member
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array

@@ -128,7 +128,7 @@ class Run:
         rng = self.job.rng(SHUFFLING, self.state.epoch)
         order = rng.permutation(rows) if self.settings.shuffle else rows
         left_over = len(order) % size
-        if left_over and not self.settings.textbook:
+        if left_over and self.settings.recipe.fills_last_batch:
             order = np.concatenate([order, order[: size - left_over]])
         elif left_over >= self.learner.smallest_batch:
             order = np.concatenate([order, np.full(size - left_over, NO_ROW)])
@@ -149,8 +149,8 @@ class Run:
             return
         stopped = self.progress.epoch_ended(Epoch(self.job.index, state.epoch, scores, self._model))
         impatient = 0 < settings.patience <= state.epoch - state.best_epoch
-        late = state.epoch >= settings.overrun * (state.best_epoch + 1)
-        overfitted = late and cost > state.best_cost * (1 + settings.tolerance)
+        late = state.epoch >= settings.recipe.overrun * (state.best_epoch + 1)
+        overfitted = late and cost > state.best_cost * (1 + settings.recipe.tolerance)
         last = state.epoch == settings.max_epochs
         state.finished = stopped or impatient or overfitted or last
 

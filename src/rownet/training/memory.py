@@ -15,19 +15,19 @@ BYTES_PER_VALUE = 4
 COPIES_OF_WEIGHTS = 8
 """The weights, their gradients, the optimiser's memory and the best weights, before and after."""
 COPIES_OF_UNITS = 4
+VALUES_PER_ROW = 12
+"""Weights, strata and row numbers. The inputs of a large table are on disk."""
 
 
 def require_memory(encoder: Encoder, targets: Targets, settings: Settings) -> None:
-    plan, n_rows = encoder.plan, len(targets)
-    parts = ("scale", "skewed", "flagged", "hot_code", "level_column", "key_column")
-    n_inputs = sum(len(plan[name]) for name in parts)
-    sizes = (n_inputs + N_MIXES * len(plan["embedded"]), *settings.hidden, targets.n_outputs)
+    n_rows, n_inputs, n_numbers = len(targets), sum(encoder.widths), encoder.widths.numbers
+    sizes = (n_inputs + N_MIXES * n_numbers, *settings.hidden, targets.n_outputs)
     n_weights = sum(fan_in * fan_out for fan_in, fan_out in pairwise(sizes))
     batch = n_rows if settings.batch_size == "full" else min(n_rows, settings.batch_size)
-    n_units = batch * (sum(sizes) + N_WAVES * len(plan["embedded"]))
+    n_units = batch * (sum(sizes) + N_WAVES * n_numbers)
     at_once = min(settings.n_jobs, settings.n_members)
     needs = {
-        "fewer rows or columns": n_rows * (n_inputs + 2 * targets.n_outputs),
+        "fewer rows or targets": n_rows * (VALUES_PER_ROW + 2 * targets.n_outputs),
         "narrower hidden layers": n_weights * (COPIES_OF_WEIGHTS * at_once + settings.n_members),
         "a smaller batch_size": n_units * COPIES_OF_UNITS * at_once,
     }

@@ -18,7 +18,6 @@ MAX_ROWS_SCORED = 50_000
 MAX_TRAINING_ROWS_SCORED = 5_000
 """These only show how far training runs ahead of validation."""
 SAMPLING = 2
-INVERSE_TEMPERATURES = (1.0, 0.75, 0.55, 0.4)
 
 
 class EpochScorer:
@@ -40,7 +39,7 @@ class EpochScorer:
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return self.dataset.inputs.take(np.concatenate(list(self.rows.values())))
+        return self.dataset.take(np.concatenate(list(self.rows.values())))
 
     def _outputs(self) -> dict[str, Array]:
         """For the training and the validation rows, from one pass."""
@@ -80,16 +79,8 @@ class EpochScorer:
 
     def _validation_loss(self, outputs: Array) -> float:
         """Where calibration will mend overconfidence, it must not count against an epoch."""
-        encoded_targets, weights = (
-            self.dataset.encoded_targets[self.rows["val"]],
-            self.dataset.weights[self.rows["val"]],
-        )
-        settings = self.job.settings
-        factors = (
-            INVERSE_TEMPERATURES
-            if settings.calibrated and settings.temperature_scaled_loss
-            else (1,)
-        )
+        rows, factors = self.rows["val"], self.job.settings.recipe.inverse_temperatures
+        encoded_targets, weights = self.dataset.encoded_targets[rows], self.dataset.weights[rows]
         losses = (self.learner.row_losses(outputs * factor, encoded_targets) for factor in factors)
         return min(weighted_mean(each, weights) for each in losses)
 
@@ -103,9 +94,8 @@ class EpochScorer:
     def validation_outputs(self, member: Member) -> Array:
         rows = self.job.validation
         if not len(rows):
-            return np.empty((0, self.dataset.targets.n_outputs), np.float32)
-        pieces = np.array_split(rows, 1 + len(rows) // MAX_ROWS_SCORED)
-        return np.concatenate([member.outputs(self.dataset.inputs.take(each)) for each in pieces])
+            return np.empty((0, self.dataset.objective.width), np.float32)
+        return np.concatenate([member.outputs(each) for _, each in self.dataset.chunks(rows)])
 
 
 def weighted_mean(values: Array, weights: Array) -> float:

@@ -1,5 +1,6 @@
 """Target encoding: each level's mean target, from one member's training rows alone."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from rownet.tables.table import Array, sample_rows
 from rownet.training.learner import Job
 
 N_PARTS = 5
-PRIOR_ROWS = 10.0
-"""Each level's mean is pulled towards the overall mean as if by this many more rows."""
+MIN_ROWS, FEW_ROWS, COARSE_STEP = 3, 30, 0.125
+"""No one row's target may be read from a model file, even by comparing members. So a mean of fewer
+than MIN_ROWS rows is left out, and one of fewer than FEW_ROWS is rounded to this step."""
 MAX_DIRECTIONS = 4
 """With more outputs than this, only the first target or the commonest class is encoded."""
 
@@ -40,40 +42,48 @@ def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEnco
     directions = dataset.standardised_targets(
         rows, most=dataset.targets.n_outputs if few_outputs else 1
     )
-    if job.index % 2 == 0:  # each kind suits other tables, and the two err differently
+    if job.index % 2 == 0:  # even members encode residuals, odd ones the target, for variety
         directions = _ridge_residuals(dataset, rows, directions)
     part_of_row, sources = _parts(dataset, rows, seed)
     n_parts = len(sources)
     sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
     summed = (weights.astype(np.float64), *(weights * directions.T))
-    for keys in dataset.inputs.keys.T:
-        cells = part_of_row * n_keys + keys[rows]
-        for total, values in zip(sums, summed, strict=True):
-            np.add.at(total, cells, values)
+    counts = np.zeros(n_keys, np.int64)
+    for piece, inputs in dataset.chunks(rows):
+        counts += np.bincount(inputs.keys.ravel(), minlength=n_keys)
+        for keys in inputs.keys.T:
+            cells = part_of_row[piece] * n_keys + keys
+            for total, values in zip(sums, summed, strict=True):
+                np.add.at(total, cells, values[piece])
     sums = sums.reshape(-1, n_parts, n_keys)
     sums[:, :, 0] = 0  # the unknown key says nothing
     totals = np.concatenate([sources, np.ones((1, n_parts))]) @ sums
-    means = np.moveaxis(totals[1:] / (totals[0] + PRIOR_ROWS), 0, -1)
+    means = np.moveaxis(totals[1:] / (totals[0] + job.settings.recipe.prior_rows), 0, -1)
     means *= _gains(dataset, means[-1], totals[0, -1])
     part_start = np.zeros(len(dataset.encoded_targets), np.int32)
     part_start[rows] = part_of_row * n_keys
     means = means.astype(np.float32, order="C")
-    return TargetEncoding(means[-1].copy(), means[:-1].reshape(n_parts * n_keys, -1), part_start)
+    coarse = np.round(means[-1] / COARSE_STEP) * COARSE_STEP * (counts >= MIN_ROWS)[:, None]
+    table = np.where((counts < FEW_ROWS)[:, None], coarse, means[-1])
+    return TargetEncoding(table, means[:-1].reshape(n_parts * n_keys, -1), part_start)
 
 
 def _ridge_residuals(dataset: EncodedData, rows: Array, targets: Array) -> Array:
     """What a linear model leaves over: a strong trend would drown each level's own effect."""
-    numbers, direct = dataset.inputs.numbers, dataset.inputs.direct
-    width = numbers.shape[1] + direct.shape[1]
+    n_numbers = dataset.encoder.widths.numbers
+    width = n_numbers + dataset.encoder.widths.direct
     if not width:
         return targets
     sample = sample_rows(len(rows), max(MIN_ROWS_FOR_A_LINE, CELLS_FOR_A_LINE // width))
-    columns = np.hstack([numbers[rows[sample]], direct[rows[sample]]], dtype=np.float64)
+    columns = np.hstack(dataset.take(rows[sample])[:2], dtype=np.float64)
     slopes = ridge_regression(columns - columns.mean(axis=0), targets[sample], alpha=width)
     slopes = slopes.reshape(-1, width).T.astype(np.float32)
     with np.errstate(invalid="ignore"):  # as in Network.outputs
-        line = numbers @ slopes[: numbers.shape[1]] + direct @ slopes[numbers.shape[1] :]
-    return standardised(targets - line[rows], dataset.weights[rows])
+        line = [
+            each.numbers @ slopes[:n_numbers] + each.direct @ slopes[n_numbers:]
+            for _, each in dataset.chunks(rows)
+        ]
+    return standardised(targets - np.concatenate(line), dataset.weights[rows])
 
 
 def _parts(dataset: EncodedData, rows: Array, seed: int) -> tuple[Array, Array]:
@@ -89,9 +99,9 @@ def _parts(dataset: EncodedData, rows: Array, seed: int) -> tuple[Array, Array]:
 
 def _gains(dataset: EncodedData, means: Array, counts: Array) -> Array:
     """Bring each column's means to a like spread, without blowing up those that are noise."""
-    plan, gains = dataset.encoder.plan, np.ones_like(means)
-    for offset, count in zip(plan["key_offset"], plan["key_count"], strict=True):
-        keys = slice(1 + offset, 1 + offset + count)
+    gains = np.ones_like(means)
+    for start, end in pairwise(dataset.encoder.offsets.keys):
+        keys = slice(1 + start, 1 + end)
         spread = np.sqrt(counts[keys] @ means[keys] ** 2 / max(counts[keys].sum(), 1e-12))
         gains[keys] = 0.7 / (spread + 0.05)
     return gains

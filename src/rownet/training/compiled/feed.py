@@ -17,7 +17,6 @@ BUFFER_CELLS = 2_000_000
 """Large enough to spread the cost of a call, small enough to stay in the processor's cache."""
 PRODUCTS_PER_CALL = 4e9
 MAX_STEPS = 512
-MAX_SMOOTHING = 0.025
 ALIGNMENT = 64
 """JAX reads a buffer in place, without copying it, if its address is a multiple of this."""
 
@@ -32,12 +31,14 @@ class Feed:
         n_weights: int,
     ) -> None:
         self.dataset, self.means, self.encoded_targets = dataset, means, dataset.encoded_targets
-        if smoothing := job.settings.smoothing:
+        if smoothing := job.settings.recipe.smoothing:
             # Without a floor, the order of very unlikely rows is left to chance.
             prior = np.average(
                 self.encoded_targets[job.train], 0, dataset.weights[job.train] + 1e-12
             )
-            shift = np.minimum(MAX_SMOOTHING, smoothing * np.minimum(prior, 1 - prior))
+            shift = np.minimum(
+                job.settings.recipe.max_smoothing, smoothing * np.minimum(prior, 1 - prior)
+            )
             self.encoded_targets = self.encoded_targets + shift.astype(np.float32) * (
                 1 - 2 * self.encoded_targets
             )
@@ -68,20 +69,20 @@ class Feed:
     def gather(self, stretch: Stretch) -> tuple[Batches, Array]:
         """The buffers, and the span of steps that they hold."""
         n_steps, size = stretch.batches.shape
-        source, buffers = self.dataset.inputs, self.buffers
         # Padding repeats a row of its batch, so that its loss is as finite as that row's.
         padded = stretch.batches == NO_ROW
         rows = np.where(padded, stretch.batches[:, :1], stretch.batches)
+        source, buffers = self.dataset.take(rows), self.buffers
 
         def put(buffer: Array, values: Array, start: int = 0) -> None:
             buffer[:n_steps, :size, start : start + values.shape[-1]] = values
 
         for buffer, part in zip(buffers.inputs[:3], source[:3], strict=True):
-            if part.shape[1]:
-                put(buffer, part.take(rows, axis=0))
+            if part.shape[-1]:
+                put(buffer, part)
         if self.means and n_steps:
-            means = self.means.for_training(rows, source.keys.take(rows, axis=0))
-            put(buffers.inputs.direct, means, start=source.direct.shape[1])
+            means = self.means.for_training(rows, source.keys)
+            put(buffers.inputs.direct, means, start=source.direct.shape[-1])
         buffers.encoded_targets[:n_steps, :size] = self.encoded_targets.take(rows, axis=0)
         buffers.weights[:n_steps, :size] = np.where(padded, -1, self.dataset.weights[rows])
         buffers.rates[:n_steps] = stretch.rates

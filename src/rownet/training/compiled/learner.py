@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 from rownet.data.encoded import EncodedData
+from rownet.features.encoders import Style
 from rownet.features.inputs import Inputs
-from rownet.features.planning import Style
 from rownet.model import Network
 from rownet.network.initial import Widths, init_parameters, is_trained, linear_layers
 from rownet.objectives.losses import Loss
@@ -33,26 +33,25 @@ STARTING = 0
 
 class CompiledLearner:
     def __init__(self, dataset: EncodedData, job: Job) -> None:
-        settings, inputs, rng = job.settings, dataset.inputs, job.rng(STARTING)
+        settings, inputs, rng = job.settings, dataset.encoder.widths, job.rng(STARTING)
         self.architecture = architecture = settings.architecture
         if not isinstance(settings.loss, Loss):
             n_outputs = dataset.targets.n_outputs
             require_independent_rows(settings.loss, n_outputs, dataset.encoded_targets)
         seed = int(rng.integers(2**32))
-        means = fit_target_encoding(dataset, job, seed) if inputs.keys.shape[1] else None
+        means = fit_target_encoding(dataset, job, seed) if inputs.keys else None
         self.fixed = {"keys.means": means.table} if means else {}
         if means and job.start:  # levels that the new rows lack keep their means
             np.copyto(means.table, job.start.tensors["keys.means"], where=means.table == 0)
         widths = Widths(
-            numbers=inputs.numbers.shape[1],
-            direct=inputs.direct.shape[1]
-            + (inputs.keys.shape[1] * means.table.shape[1] if means else 0),
-            level_columns=inputs.levels.shape[1],
+            numbers=inputs.numbers,
+            direct=inputs.direct + (inputs.keys * means.table.shape[1] if means else 0),
+            level_columns=inputs.levels,
             levels=dataset.encoder.n_levels,
-            outputs=dataset.targets.n_outputs,
+            outputs=dataset.objective.width,
         )
-        tensors = init_parameters(architecture, widths, rng, settings.frequency)
-        if not settings.textbook:
+        tensors = init_parameters(architecture, widths, rng, settings.recipe.frequency)
+        if settings.recipe.informed_start:
             inform(tensors, dataset, job.train, means)
         has_levels = bool(dataset.encoder.schema.levels)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
@@ -62,7 +61,7 @@ class CompiledLearner:
             replace(architecture, dropout=tuple(map(float, settings.has_dropout))),
             settings.loss,
             settings.optimizer,
-            settings.textbook,
+            not settings.recipe.tuned_steps,
             l1=settings.l1 > 0,
             # A user's optimiser may treat each tensor by its name or its shape.
             packing=Packing.of(trained) if isinstance(settings.optimizer, str) else Packing(),
@@ -112,7 +111,7 @@ class CompiledLearner:
 
 class CompiledBackend:
     def style(self, settings: Settings) -> Style:
-        return "plain" if settings.textbook else "rich"
+        return settings.recipe.style
 
     def place(self, dataset: EncodedData, settings: Settings) -> tuple[str, int]:
         return place(dataset, settings)

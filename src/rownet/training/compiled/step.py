@@ -10,7 +10,7 @@ import optax
 from rownet.features.inputs import Inputs, Tensor
 from rownet.network.forward import Architecture, Parameters, Predicting, forward
 from rownet.objectives.losses import Loss
-from rownet.settings.resolved import LossFunction
+from rownet.objectives.objective import LossFunction
 from rownet.training.compiled import user_loss
 from rownet.training.compiled.kernels import XP
 from rownet.training.compiled.optimizers import transformation

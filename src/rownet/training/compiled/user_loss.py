@@ -8,7 +8,7 @@ import numpy as np
 
 from rownet.errors import RownetError
 from rownet.features.inputs import Tensor
-from rownet.settings.resolved import LossFunction
+from rownet.objectives.objective import LossFunction
 from rownet.tables.table import Array
 
 ROWS_TO_CHECK = 16
