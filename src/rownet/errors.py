@@ -13,6 +13,10 @@ class DivergenceError(RownetError):
     """Training produced a loss that is not a finite number."""
 
 
+class KeywordError(RownetError, TypeError):
+    """A call has a keyword that it does not take."""
+
+
 class MissingExtraError(RownetError, ImportError):
     """A feature needs an optional dependency."""
 

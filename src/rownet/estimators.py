@@ -1,7 +1,9 @@
 """The scikit-learn face: NetClassifier and NetRegressor, and what they share with PyTorch's."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -13,6 +15,8 @@ from rownet.ensemble.fitting import fit
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.model import Model
+from rownet.model.model import USUAL_LEVELS
+from rownet.settings.documentation import documented, require_known, with_checked_keywords
 from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array
@@ -21,6 +25,19 @@ from rownet.training.learner import Backend
 
 if TYPE_CHECKING:
     from rownet.torch.convert import PlainNetwork
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _as_on(original: Callable[..., Any]) -> Callable[[Method], Method]:
+    """A method that only hands its question to the model shares the model's docstring."""
+
+    def share(method: Method) -> Method:
+        method.__doc__ = original.__doc__
+        return method
+
+    return share
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -39,6 +56,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _options(self) -> dict[str, Any]:
         return dict(self.get_params(deep=False))
 
+    def set_params(self, **params: Any) -> Self:
+        """Change settings, as in scikit-learn."""
+        require_known(params, self.get_params(), self)
+        super().set_params(**params)
+        return self
+
+    @with_checked_keywords
     def fit(
         self,
         X: Any,
@@ -50,11 +74,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Train on X: a pandas, Polars, Arrow or NumPy table, with text, dates and blanks.
+        """Train on a table.
 
-        `groups` keeps each group's rows on one side of every inner split, and `times` validates
-        on rows later than those trained on. X_val and y_val replace the inner splits.
         After Ctrl-C the estimator holds the best weights so far, and the interrupt goes on up.
+
+        Parameters
+        ----------
+        X : table
+            A pandas, Polars, Arrow or NumPy table, with any text, dates and blanks.
+        y : array or table
+            The target, or several.
+        sample_weight : array, optional
+            How much each row counts.
+        groups : array, optional
+            Keeps each group's rows on one side of every inner split.
+        times : array, optional
+            Dates or numbers. Members are validated on rows later than those they trained on.
+        X_val, y_val : optional
+            Validation rows of your own, in place of the inner splits.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model.fit(visits, outcomes, groups=visits["patient"])  # doctest: +SKIP
         """
         if (X_val is None) != (y_val is None):
             raise RownetError("Pass X_val and y_val together.")
@@ -86,21 +131,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_
 
+    @_as_on(Model.predict)
     def predict(self, X: Any) -> Array:
-        """One label or value for each row: [rows], or [rows, targets]."""
         return self._fitted().predict(X)
 
     def summary(self) -> str:
         """The layers, their shapes and their parameter counts."""
         return self._fitted().summary()
 
+    @_as_on(Model.save)
     def save(self, path: PathLike) -> None:
-        """Write the model to one file, for `rownet.load`."""
         self._fitted().save(path)
 
-    def export(self, path: PathLike) -> None:
-        """Write the model as ONNX, with the preprocessing inside."""
-        self._fitted().export(path)
+    @_as_on(Model.export)
+    def export(self, path: PathLike, quantiles: Sequence[float] | None = None) -> None:
+        self._fitted().export(path, quantiles)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -115,9 +160,16 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         model = self._fitted()
         return np.arange(len(model.target_names)) if model.task == "multilabel" else model.classes
 
+    @_as_on(Model.predict_proba)
     def predict_proba(self, X: Any) -> Array:
-        """[rows, classes] in the order of `classes_`, or [rows, labels]."""
         return self._fitted().predict_proba(X)
+
+    @_as_on(Model.with_threshold)
+    def with_threshold(self, threshold: float) -> Self:
+        other = copy(self).set_params(threshold=threshold)
+        other.model_ = self._fitted().with_threshold(threshold)
+        other.settings_ = replace(self.settings_, threshold=float(threshold))
+        return other
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -126,9 +178,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    @_as_on(Model.predict_interval)
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
-        """Lower and upper bounds that should hold the share `coverage` of true values."""
         return self._fitted().predict_interval(X, coverage)
+
+    @_as_on(Model.predict_quantiles)
+    def predict_quantiles(self, X: Any, levels: Sequence[float] = USUAL_LEVELS) -> Array:
+        return self._fitted().predict_quantiles(X, levels)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -147,19 +203,41 @@ class BuiltIn(Estimator):
         return to_torch(self._fitted())
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetClassifier(Classifier, BuiltIn, ClassOptions, TrainingOptions, NetworkOptions):
     """A neural network for two classes, many classes or several labels.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.
-    `rownet.settings.options` describes every setting.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> NetClassifier(preset="fast").fit(X, y).predict(X[:2]).tolist()
+    [0, 0]
     """
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetRegressor(Regressor, BuiltIn, RegressionOptions, TrainingOptions, NetworkOptions):
     """A neural network for one quantity or several.
 
     The preset fills in each setting left at None; after fitting, `settings_` shows the result.
-    `rownet.settings.options` describes every setting.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = NetRegressor(preset="fast").fit(X, y)
+    >>> lower, upper = model.predict_interval(X[:5], coverage=0.8)
     """

@@ -243,6 +243,8 @@ def test_a_warm_start_on_other_rows_keeps_its_shape_range_and_intervals():
     after = model.fit(more, more[:, 0]).model_
     assert after.n_members == before.n_members
     np.testing.assert_array_equal(after.head.bounds, before.head.bounds)
-    np.testing.assert_array_equal(after.margin(0.9), before.margin(0.9))
+    np.testing.assert_array_equal(
+        after.head.distributions[0].table, before.head.distributions[0].table
+    )
     with pytest.raises(RownetError, match="poisson"):
         model.set_params(loss="poisson").fit(more, np.abs(more[:, 0]))

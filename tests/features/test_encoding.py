@@ -53,7 +53,7 @@ def test_inputs_are_finite_in_range_and_the_same_in_any_company(known, new, styl
 def test_the_order_of_training_rows_and_a_trip_through_json_change_nothing(rows, style, random):
     encoder = encoder_of(rows, style, **ROLES)
     other = encoder_of(random.sample(rows, len(rows)), style, **ROLES)
-    other = Encoder.from_json(json.loads(json.dumps(other.as_json())), other.plan)
+    other = Encoder.from_json(json.loads(json.dumps(other.as_json())), other.folders)
     assert_same(encoder.encode(rows), other.encode(rows))
 
 

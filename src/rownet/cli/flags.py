@@ -1,18 +1,15 @@
 """A flag for each setting, derived from the dataclass that declares it."""
 
-import ast
-import inspect
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
-from functools import cache
-from itertools import pairwise
 from types import ModuleType
 from typing import Any, Literal, get_args, get_origin
 
 from rownet.errors import RownetError
 from rownet.settings import options as training
+from rownet.settings.documentation import meanings
 from rownet.tables import options as reading
 
 HEADINGS = {
@@ -124,13 +121,5 @@ def _metavar(kinds: set[Any]) -> str:
     return next((word for kind, word in by_kind.items() if kind in kinds), "NAME")
 
 
-@cache
 def _meanings(module: ModuleType) -> dict[str, str]:
-    """The docstring under each attribute, which Python itself does not keep."""
-    meanings = {}
-    for declared in ast.parse(inspect.getsource(module)).body:
-        for pair in pairwise(declared.body if isinstance(declared, ast.ClassDef) else ()):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    meanings[name] = " ".join(text.split()).replace("%", "%%")
-    return meanings
+    return {name: text.replace("%", "%%") for name, text in meanings(module).items()}

@@ -75,7 +75,7 @@ def fit_distributions(
 
 
 def _units_and_folds(dataset: EncodedData, rows: Array) -> tuple[Array, Array]:
-    """Rows of one group, or of one stretch of time, share a fold, since their errors go together."""
+    """Rows of one group or one stretch of time share a fold, since their errors go together."""
     splitter, units = dataset.splitter, np.arange(len(rows))
     if not len(dataset.own_validation):
         if splitter.groups is not None:

@@ -11,7 +11,7 @@ from rownet.ensemble.resuming import head_to_go_on
 from rownet.errors import listed
 from rownet.features.encoder import Encoder
 from rownet.features.encoders import Style
-from rownet.features.targets import Targets
+from rownet.features.targets import Targets, default_positive
 from rownet.model import Model
 from rownet.model.head import Head
 from rownet.objectives.objective import Objective
@@ -85,6 +85,8 @@ def _start_head(objective: Objective, targets: Targets, settings: Settings) -> H
     chosen = settings.positive
     return replace(
         head,
-        positive=1 if chosen is None else class_index("positive", chosen, targets),
+        positive=default_positive(targets.classes)
+        if chosen is None
+        else class_index("positive", chosen, targets),
         threshold=settings.threshold if isinstance(settings.threshold, float) else 0.5,
     )

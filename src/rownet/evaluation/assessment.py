@@ -155,8 +155,10 @@ def _twins(trials: Sequence[FoldResult], scorer: Scorer) -> Duplicates | None:
 
 
 def _coverage(data: Examples, trials: Sequence[FoldResult], asked: float) -> Coverage | None:
-    if any(trial.model.head.error_quantiles is None for trial in trials):
+    if not all(trial.model.reaches(0.5 - asked / 2) for trial in trials):
         return None
-    errors = np.concatenate([data.targets.values[t.rows] - t.outputs.values for t in trials])
-    margins = np.repeat([t.model.margin(asked) for t in trials], [len(t.rows) for t in trials], 0)
-    return Coverage(asked, float((np.abs(errors) <= margins).mean()), float(2 * margins.mean()))
+    truth = np.concatenate([data.targets.values[t.rows] for t in trials])
+    bounds = [t.model.predict_interval(data.table.take(t.rows), asked) for t in trials]
+    lower, upper = np.concatenate(bounds, axis=1).reshape(2, *truth.shape)
+    held = (lower <= truth) & (truth <= upper)
+    return Coverage(asked, float(held.mean()), float(np.mean(upper - lower)))

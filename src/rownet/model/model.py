@@ -69,11 +69,41 @@ class Model:
         return len(self.members)
 
     def predict(self, X: Any) -> Array:
-        """One label or value for each row: [rows], or [rows, targets]."""
+        """One label or value for each row.
+
+        Parameters
+        ----------
+        X : table
+            Any table, an array, a dict (one row, or whole columns) or a list of dicts.
+
+        Returns
+        -------
+        ndarray
+            [rows], or [rows, targets].
+
+        Examples
+        --------
+        >>> model.predict({"age": 41, "plan": "basic"})  # doctest: +SKIP
+        """
         return self.head.predictions(self.respond(X))
 
     def predict_proba(self, X: Any) -> Array:
-        """Probabilities: [rows, classes] in the order of `classes`, or [rows, labels]."""
+        """The probability of each class, or of each label.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+
+        Returns
+        -------
+        ndarray
+            [rows, classes] with the classes in sorted order, or [rows, labels].
+
+        Examples
+        --------
+        >>> risk = model.predict_proba(X)[:, 1]  # doctest: +SKIP
+        """
         if self.task == "regression":
             raise RownetError("A regression model has no probabilities. Use predict_interval.")
         return self.respond(X)
@@ -224,7 +254,17 @@ class Model:
         return summarise(self.head, self.members)
 
     def save(self, path: PathLike) -> None:
-        """Write one file, whole or not at all. It holds no code, paths or training rows."""
+        """Write one file for `rownet.load`, whole or not at all. It holds no code or training rows.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> model.save("model.rownet")  # doctest: +SKIP
+        """
         write_archive(path, "model", *self.saved())
 
     def saved(self) -> tuple[dict[str, Any], Folders]:

@@ -38,7 +38,6 @@ class PredictionStream:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         model, schema = self.model, self.model.encoder.schema
-        margin = None if self.coverage is None else model.margin(self.coverage)
         verbatim = [name for name in self.keep if self.verbatim and name not in schema.needed]
         self.n_rows, self._counts = 0, Counter()
         request = schema.reading()
@@ -50,7 +49,10 @@ class PredictionStream:
                 table = schema.align(piece.table())
                 self.n_rows += len(table)
                 self._counts.update({each[:2]: each.rows for each in model.surprises(table)})
-                answers = _answers(model, model.respond(table), margin, self.verbatim)
+                bounds = (
+                    None if self.coverage is None else model.predict_interval(table, self.coverage)
+                )
+                answers = _answers(model, model.respond(table), bounds, self.verbatim)
                 kept = piece.frame().select(pl.selectors.by_name(self.keep)) if self.keep else ()
                 yield beside(list(kept), answers)
 
@@ -66,15 +68,15 @@ def beside(kept: Sequence[pl.Series], answers: Mapping[str, Any]) -> pl.DataFram
     return pl.DataFrame({**columns, **answers})
 
 
-def _answers(model: Model, responses: Array, margin: Array | None, as_text: bool) -> dict[str, Any]:
+def _answers(model: Model, responses: Array, bounds: Any, as_text: bool) -> dict[str, Any]:
     names = model.target_names
     if model.task == "regression":
         answers = dict(zip(names, responses.T, strict=True))
         for at, name in enumerate(names):
-            if margin is not None:
+            if bounds is not None:
                 suffix = f"_{name}" if len(names) > 1 or name in ("lower", "upper") else ""
-                answers[f"lower{suffix}"] = responses[:, at] - margin[at]
-                answers[f"upper{suffix}"] = responses[:, at] + margin[at]
+                answers[f"lower{suffix}"] = bounds[0].reshape(responses.shape)[:, at]
+                answers[f"upper{suffix}"] = bounds[1].reshape(responses.shape)[:, at]
         return answers
     classes = [str(label) if as_text else label for label in model.classes.tolist()]
     chosen = model.decide(responses).reshape(len(responses), len(names))

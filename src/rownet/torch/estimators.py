@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rownet.estimators import Classifier, Estimator, Regressor
+from rownet.settings.documentation import documented
 from rownet.settings.options import ClassOptions, RegressionOptions, TrainingOptions
 from rownet.torch.learner import TorchBackend
 from rownet.torch.optimizers import default_rate
@@ -35,17 +36,37 @@ class TorchEstimator(Estimator, TrainingOptions):
         return cloned
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TorchClassifier(Classifier, ClassOptions, TorchEstimator):
     """Your PyTorch module, for two classes, many classes or several labels.
 
     Settings left at None are those of the `plain` preset.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> model = TorchClassifier(nn.Linear, max_epochs=20)
     """
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TorchRegressor(Regressor, RegressionOptions, TorchEstimator):
     """Your PyTorch module, for one quantity or several.
 
     Settings left at None are those of the `plain` preset.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> model = TorchRegressor(nn.Linear, max_epochs=20)
     """
