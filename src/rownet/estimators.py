@@ -15,7 +15,7 @@ from rownet.ensemble.fitting import fit
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.model import Model
-from rownet.model.model import USUAL_LEVELS
+from rownet.objectives.distribution import USUAL_LEVELS
 from rownet.settings.documentation import documented, require_known, with_checked_keywords
 from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 from rownet.tables.frames import as_table

@@ -1,6 +1,7 @@
 """What the fast, default and best presets promise, on generated tables with known answers."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, r2_score, recall_score, roc_auc_score
 
 from rownet import NetClassifier, NetRegressor, RownetError, load
-from rownet.ensemble import linear_member, trials
+from rownet.ensemble import trials
 from rownet.settings.presets import Shape, resolve
 from rownet.training.compiled import learner
 
@@ -109,7 +110,7 @@ def test_a_level_is_learned_beneath_a_strong_trend():
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel", "regression"])
 def test_the_linear_member_is_ridge_or_logistic_regression(toy, task, monkeypatch, tmp_path):
-    monkeypatch.setattr(linear_member, "PENALTIES", (1.0,))
+    monkeypatch.setattr(recipe, "Recipe", partial(recipe.Recipe, penalties=(1.0,)))
     y, weights = getattr(toy, task), np.tile([0.5, 1.5], 100)
     kind = NetRegressor if task == "regression" else NetClassifier
     kind(preset="fast", max_epochs=2).fit(toy.X, y, weights).save(tmp_path / "model.rownet")
@@ -136,7 +137,7 @@ def test_the_linear_member_has_a_say_only_where_it_earns_one():
 def test_a_warm_start_does_not_take_the_linear_member_for_a_network(toy):
     model = NetRegressor(preset="fast", max_epochs=2).fit(toy.X, toy.regression)
     before = model.model_  # as if a time limit had left some networks out
-    model.model_ = replace(before, members=before.members[-3:], shares=before.weights[-3:])
+    model.model_ = replace(before, members=before.members[-3:], weights=before.weights[-3:])
     after = model.set_params(warm_start=True).fit(toy.X, toy.regression).model_
     assert [len(each.architecture.hidden) for each in after.members] == [3] * 6
 
@@ -156,9 +157,9 @@ def jobs(monkeypatch):
 def test_variants_share_folds_and_the_others_refit_on_every_row(jobs, toy):
     model = NetRegressor(n_jobs=1).fit(toy.X, toy.regression)
     settings = model.settings_
-    n_tried = len(settings.variants) * settings.trial_folds
+    n_tried = len(settings.variants) * settings.recipe.trial_folds
     assert len(jobs) == model.model_.n_members - 1 == settings.n_members > n_tried  # one is linear
-    assert len({job.validation.tobytes() for job in jobs[:n_tried]}) == settings.trial_folds
+    assert len({job.validation.tobytes() for job in jobs[:n_tried]}) == settings.recipe.trial_folds
     assert all(not np.intersect1d(job.train, job.validation).size for job in jobs)
     assert all(len(job.train) == len(toy.X) and job.last_epoch for job in jobs[n_tried:])
     assert set(model.history_["member"]) == set(range(n_tried))

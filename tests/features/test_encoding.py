@@ -80,7 +80,7 @@ def test_scaling_agrees_with_scikit_learn(scaling):
     encoder = encoder_of(X, scaling=scaling.lower())
     expected = getattr(preprocessing, f"{scaling}Scaler")().fit_transform(X)
     np.testing.assert_allclose(encoder.matrix(X), expected, atol=1e-5)
-    centres, scales = np.array([each[2:] for each in encoder.inputs]).T
+    centres, scales = np.array([each[2:4] for each in encoder.inputs]).T
     np.testing.assert_allclose((X - centres) / scales, expected, atol=1e-5)
 
 

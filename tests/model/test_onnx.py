@@ -35,14 +35,15 @@ def assert_agrees(model, frame, path):
     model.export(path)
     session = onnxruntime.InferenceSession(path)
     for rows in (frame, frame[:1], frame[:0]):
-        prediction, *probabilities = session.run(None, feed_for(session, rows))
+        prediction, *more = session.run(None, feed_for(session, rows))
         expected = model.predict(rows)
         assert prediction.shape == expected.shape
-        if probabilities:
-            np.testing.assert_allclose(probabilities[0], model.predict_proba(rows), 0, 1e-5)
+        if getattr(model, "model_", model).task != "regression":
+            np.testing.assert_allclose(more[0], model.predict_proba(rows), 0, 1e-5)
             assert prediction.tolist() == expected.tolist()
         else:
             np.testing.assert_allclose(prediction, expected, 1e-5, 1e-5)
+            np.testing.assert_allclose(more[0], model.predict_quantiles(rows), 1e-4, 1e-4)
     return session
 
 
@@ -102,7 +103,7 @@ def test_every_activation_unequal_shares_and_a_threshold_agree(tmp_path):
     )
     shares = np.random.default_rng(0).dirichlet(np.ones(len(members)))
     head = replace(model.head, positive=0, threshold=0.3, classes=np.array([False, True]))
-    mixed = replace(model, members=members, shares=shares, head=head)
+    mixed = replace(model, members=members, weights=shares, head=head)
     assert_agrees(mixed, awkward_frame(), tmp_path / "model.onnx")
 
 
@@ -135,9 +136,13 @@ def test_cells_find_the_levels_that_they_find_in_rownet():
 
 
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path, monkeypatch):
+    from torch import nn
+
+    from rownet.torch.member import TorchMember
+
     model, path = shared_classifier().model_, tmp_path / "model.onnx"
     with pytest.raises(RownetError, match="PyTorch module cannot be exported"):
-        replace(model, members=(model.members[0], object())).export(path)
+        replace(model, members=(model.members[0], TorchMember(nn.Identity(), None))).export(path)
     with pytest.raises(RownetError, match="blank header"):
         replace(model, encoder=encoder_of({"": [1.5, 2.5]})).export(path)
     with pytest.raises(RownetError, match="does not exist"):

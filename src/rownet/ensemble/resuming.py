@@ -49,7 +49,7 @@ def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
     if old.classes.tolist() != head.classes.tolist() or old.scale.shape != head.scale.shape:
         changed.append("the target's classes or columns")
     elif old.link != head.link:
-        changed.append("loss, to or from one on a log link")
+        changed.append("loss, to or from poisson, tweedie or gamma")
     if changed:
         raise RownetError(f"warm_start cannot go on after a change of {', '.join(changed)}.")
     return replace(head, scale=old.scale, offset=old.offset) if head.task == "regression" else head

@@ -20,11 +20,10 @@ from rownet.model.archive import Folders, write_archive
 from rownet.model.head import Head
 from rownet.model.members import Layer, Member, stacked
 from rownet.model.summary import Summary, summarise
-from rownet.objectives.distribution import checked_levels
+from rownet.objectives.distribution import USUAL_LEVELS, checked_levels
 from rownet.tables.table import Array, Table, Text
 
 FEW_ROWS = 64
-USUAL_LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -296,9 +295,7 @@ class Model:
         """
         from rownet.model.onnx import export
 
-        if quantiles is None:
-            quantiles = list(filter(self.reaches, USUAL_LEVELS))
-        export(self, path, self.require_levels(quantiles) if len(quantiles) else [])
+        export(self, path, quantiles)
 
     def __repr__(self) -> str:
         names = ", ".join(self.target_names)

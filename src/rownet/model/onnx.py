@@ -10,6 +10,7 @@ from rownet.atomic import PathLike, check_writable, replacing
 from rownet.errors import RownetError, listed, needs_extra
 from rownet.features.encoder import Encoder
 from rownet.features.encoders import Cells
+from rownet.objectives.distribution import USUAL_LEVELS
 from rownet.tables.table import Array
 from rownet.version import __version__
 
@@ -46,7 +47,7 @@ class _Namespace:
 XP = _Namespace()
 
 
-def export(model: "Model", path: PathLike, levels: Sequence[float]) -> None:
+def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None) -> None:
     """Write one ONNX file, with the preprocessing inside.
 
     It takes one vector for each column that the model uses: float64 for numbers and for dates
@@ -54,6 +55,8 @@ def export(model: "Model", path: PathLike, levels: Sequence[float]) -> None:
     It gives `prediction`, and `probabilities` for classes or `quantiles` at any `levels`.
     """
     _require_exportable(model)
+    levels = list(filter(model.reaches, USUAL_LEVELS)) if levels is None else list(levels)
+    levels = levels and model.require_levels(levels)
     check_writable(path)
     schema, head = model.encoder.schema, model.head
     columns = {

@@ -15,6 +15,7 @@ from rownet.errors import RownetError
 from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.tables.table import Array
 
+USUAL_LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 FEW_ROWS = 100
 """From fewer validation rows, the tails are not continued far beyond those that were seen."""
 MAX_SKEW = 2.0
@@ -73,7 +74,8 @@ class Distribution:
 
     def reaches(self, level: float) -> bool:
         """Whether there were enough validation rows to say where this level lies."""
-        return self.n_rows >= FEW_ROWS or (self.n_rows + 1) * min(level, 1 - level) > 0.499
+        n_rows = float(self.n_rows)
+        return n_rows >= FEW_ROWS or (n_rows + 1) * min(level, 1 - level) > 0.499
 
     def require(self, levels: Sequence[float]) -> None:
         for level in levels:

@@ -12,7 +12,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from rownet.errors import KeywordError, did_you_mean
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 ELSEWHERE = {
     "learning_rate": ("lr", "learning_rate_init", "eta", "optimizer__lr"),

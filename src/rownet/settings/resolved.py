@@ -74,6 +74,10 @@ class Settings:
         return replace(self, **free)
 
     @property
+    def variants(self) -> tuple[Changes, ...]:
+        return self.recipe.variants
+
+    @property
     def calibrated(self) -> bool:
         return self.recipe.calibrates and isinstance(self.loss, CrossEntropy)
 

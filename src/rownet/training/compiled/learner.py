@@ -83,7 +83,7 @@ class CompiledLearner:
         self._own_loss = jax.jit(partial(row_losses, settings.loss))
 
     def outputs(self, inputs: Inputs) -> Array:
-        return self.member(self.weights()).outputs(inputs)
+        return np.asarray(self.member(self.weights()).outputs(inputs))
 
     def row_losses(self, outputs: Array, encoded_targets: Array) -> Array:
         loss = self.config.loss
