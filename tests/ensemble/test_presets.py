@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, r2_score, recall_score, roc_auc_score
 
 from rownet import NetClassifier, NetRegressor, RownetError, load
 from rownet.ensemble import trials
+from rownet.settings import recipe
 from rownet.settings.presets import Shape, resolve
 from rownet.training.compiled import learner
 

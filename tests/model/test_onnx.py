@@ -113,7 +113,7 @@ def test_one_column_that_is_called_as_an_output(source, tmp_path):
     frame = pd.DataFrame({"prediction": frame[source]})
     estimator = NetRegressor(n_members=1, hidden=(), optimizer="sgd", max_epochs=2)
     session = assert_agrees(estimator.fit(frame, signal), frame, tmp_path / "model.onnx")
-    assert [each.name for each in session.get_outputs()] == ["prediction_"]
+    assert [each.name for each in session.get_outputs()] == ["prediction_", "quantiles"]
 
 
 def test_cells_find_the_levels_that_they_find_in_rownet():
