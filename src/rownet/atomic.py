@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rownet.errors import RownetError
+from rownet.signals import unwinding_on_signals
 
 PathLike = str | os.PathLike[str]
 
@@ -34,11 +35,24 @@ def check_writable(path: PathLike) -> Path:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
-    if _is_stream(path):
-        yield Path(path)
-        return
-    destination = check_writable(path)
+    """Yield a temporary path, which takes the place of `path` if the block succeeds.
+
+    A full disk, Ctrl-C or SIGTERM leaves the earlier file as it was, and nothing beside it.
+    """
+    try:
+        if _is_stream(path):
+            yield Path(path)
+        else:
+            with unwinding_on_signals(), _successor(check_writable(path)) as temporary:
+                yield temporary
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RownetError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _successor(destination: Path) -> Iterator[Path]:
     temporary = destination.with_name(f".{secrets.token_hex(4)}.{destination.name[-50:]}")
     try:
         if destination.exists():

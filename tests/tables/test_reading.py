@@ -242,9 +242,9 @@ ROWS = "Title\n\na,b\n" + '1,"x\ny"\n' * 120
         ("a,b,a\n1,2,3\n", "repeats 'a'"),
         ("a,b\nx,y\nx,y\n1,2,3,4,5\n", "Row 4 has 5 cells"),
         (ROWS + "1,2,3\n", "Row 244 has 3 cells, but the header has 2"),
-        (ROWS + "1\n", "Row 244 has 1 cell,"),
-        (ROWS + '1,"open\n2,z\n', "Row 244 opens a quote"),
-        (ROWS + '1,"open\n2,"z"\n', "Row 244 opens a quote"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Row 3 has 2 cells,"),
+        (ROWS + '1,"open\nand more\n2,z\n', "Row 244 opens a quote"),
+        (ROWS + '1,"open\nand more\n2,"z"\n', "Row 244 opens a quote"),
         (ROWS + '"1,234",z\n', "'1,234' in row 244"),
         (ROWS + "1," + "x" * (MAX_CELL_LENGTH + 1), "row 244, has a cell of over 100,000"),
         ("a,b\n1," + "x" * (9 * MAX_CELL_LENGTH), "Row 2 has a cell of over 100,000"),
@@ -271,11 +271,11 @@ def test_missing_columns_files_and_bad_options_are_named(read, tmp_path):
             ReadOptions(**{name: "what"})
 
 
-def test_a_plain_file_imports_no_decoder_or_workbook_library(tmp_path):
+def test_a_plain_file_imports_no_workbook_library(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n1,x\n")
     code = (
         "import sys, rownet.tables.write, rownet.tables.read as r; r.read_table('t.csv');"
-        "print({'charset_normalizer', 'fastexcel', 'xlsxwriter', 'pyarrow'} & set(sys.modules))"
+        "print({'python_calamine', 'xlsxwriter', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"set()"
 
@@ -314,7 +314,7 @@ def test_any_text_is_read_or_refused_with_its_cause(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "noise.csv"
     path.write_text("".join(pieces))
     try:
-        assert read_table(path).height <= pieces.count("\n")
+        assert read_table(path).height <= pieces.count("\n") + 1
     except RownetError as error:
         assert "damaged" not in str(error)
 

@@ -121,7 +121,7 @@ def test_json_lines_whose_keys_and_types_vary(tmp_path, monkeypatch, block_size)
 
 def test_damaged_files_are_refused(workbook, tmp_path):
     pl.DataFrame({"x": range(100)}).write_parquet(parquet := tmp_path / "t.parquet")
-    for path, message in [(parquet, "damaged"), (workbook(data=ROWS), "not a workbook")]:
+    for path, message in [(parquet, "damaged"), (workbook(data=ROWS), "damaged")]:
         path.write_bytes(path.read_bytes()[:-40])
         with pytest.raises(RownetError, match=f"{path.name}: .*{message}"):
             read_table(path)

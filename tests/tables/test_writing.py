@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 
 from rownet.errors import RownetError
 from rownet.tables.read import read_table
-from rownet.tables.write import EXCEL_CELL_LENGTH, EXCEL_ROWS, write_chunks, write_table
+from rownet.tables.write import write_chunks, write_table
+from rownet.tables.write_workbook import EXCEL_CELL_LENGTH, EXCEL_ROWS
 
 TABLE = pl.DataFrame(
     {
@@ -23,7 +24,7 @@ TABLE = pl.DataFrame(
         "at": [datetime(2024, 1, 31, 10, 30), None, datetime(1850, 1, 1), datetime(2000, 1, 1)],
     }
 )
-NAMES = ["t.csv", "t.TSV", "t.csv.gz", "t.parquet", "t.xlsx"]
+NAMES = ["t.csv", "t.TSV", "t.csv.gz", "t.csv.bz2", "t.tsv.xz", "t.feather", "t.parquet", "t.xlsx"]
 
 
 @pytest.mark.parametrize("name", NAMES)

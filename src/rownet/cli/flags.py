@@ -59,7 +59,10 @@ def add_reading(parser: ArgumentParser) -> None:
         kind = get_args(each.type)[0]
         metavar = "|".join(get_args(kind)) or _metavar({kind})
         meaning = _meanings(reading)[each.name]
-        add(flag(each.name), type=int if kind is int else str, metavar=metavar, help=meaning)
+        form: dict[str, Any] = {"type": int if kind is int else str, "metavar": metavar}
+        if kind is tuple:
+            form = {"nargs": "+", "action": "extend", "metavar": "CODE"}
+        add(flag(each.name), **form, help=meaning)
 
 
 def read_options(args: Namespace) -> reading.ReadOptions:

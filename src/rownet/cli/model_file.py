@@ -61,8 +61,6 @@ def info(args: Namespace, screen: Screen) -> Summary:
 def export(args: Namespace, screen: Screen) -> Summary:
     check_outputs(args)
     model = load(args.model)
-    from rownet.model import onnx
-
-    onnx.export(model, args.output)
+    model.export(args.output, args.quantiles)
     screen.say("Wrote ", (args.output, "bold"))
     return {"output": args.output}

@@ -1,7 +1,7 @@
 """The commands and their own flags. Nothing heavy is imported, so that --help is instant."""
 
 import shlex
-from argparse import ArgumentParser, HelpFormatter, Namespace
+from argparse import Action, ArgumentParser, HelpFormatter, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -10,9 +10,26 @@ from rownet.cli.flags import add_reading, add_settings
 from rownet.errors import RownetError, did_you_mean
 from rownet.version import __version__
 
-TABLE = "CSV, TSV, Parquet, Excel or JSON Lines, gzipped or not; - is standard input."
+TABLE = (
+    "CSV, TSV, Parquet, Feather, Excel or JSON Lines, compressed or not; a folder or a quoted "
+    "pattern of such files; or - for standard input."
+)
 NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
 TUNE_SECONDS = 300
+
+
+class _Levels(Action):
+    """Numbers, with commas or spaces between them."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, words: Any, *_: Any) -> None:
+        try:
+            levels = [float(word) for word in ",".join(words).split(",")]
+        except ValueError:
+            parser.error(f"--{self.dest} takes numbers such as 0.1,0.5,0.9, not {' '.join(words)}")
+        setattr(args, self.dest, levels)
+
+
+LEVELS: dict[str, Any] = {"nargs": "+", "action": _Levels, "metavar": "LEVEL"}
 
 
 class Parser(ArgumentParser):
@@ -63,10 +80,12 @@ def _predict(parser: Parser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="A model file.")
     add("table", metavar="TABLE", help=TABLE)
-    formats = ".csv, .tsv, .parquet or .xlsx. Without it, CSV on standard output."
+    formats = ".csv, .tsv, .parquet, .feather or .xlsx. Without it, CSV on standard output."
     add("-o", "--output", metavar="FILE", help=f"Write {formats}")
     add("--keep", **NAMES, help="Copy these columns in front of the predictions.")
     add("--interval", type=float, metavar="SHARE", help="Add bounds that hold this share (0.9).")
+    add("--quantiles", **LEVELS, default=[], help="Add these quantiles, such as 0.1,0.5,0.9.")
+    add("--threshold", type=float, metavar="P", help="Decide at this probability instead.")
 
 
 def _explore(parser: Parser) -> None:
@@ -82,6 +101,7 @@ def _info(parser: Parser) -> None:
 def _export(parser: Parser) -> None:
     _info(parser)
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="The ONNX file.")
+    parser.add_argument("--quantiles", **LEVELS, help="The quantiles that a regression gives.")
 
 
 def _demo(parser: Parser) -> None:
@@ -181,7 +201,8 @@ def parse(words: list[str]) -> Namespace | None:
         hint = hint if hint.startswith("Did") else f"See rownet {name} --help."
         raise RownetError(f"rownet {name} has no flag {flags[0]}. {hint}")
     if unknown:
-        parser.error(f"did not expect {shlex.join(unknown)}")
+        hint = ". To read many files as one, put their pattern in quotes" * _is_file(unknown[0])
+        parser.error(f"did not expect {shlex.join(unknown[:5])}{hint}")
     args.command, args.typed = name, shlex.join(["rownet", *words])
     return args
 
@@ -235,6 +256,6 @@ def _files_first(words: list[str], usage: str) -> list[str]:
 
 def _is_file(word: str) -> bool:
     try:
-        return Path(word).is_file()
+        return Path(word).is_file() or ("/" in word and (Path(word).is_dir() or "*" in word))
     except OSError:  # such as a list of columns that is longer than any file name
         return False

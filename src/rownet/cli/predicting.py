@@ -11,9 +11,8 @@ from rownet.cli.flags import read_options
 from rownet.cli.screen import Screen, counted
 from rownet.loading import load
 from rownet.model.streaming import PredictionStream
-from rownet.tables.write import write_chunks
+from rownet.tables.write import keeps_types, write_chunks
 
-TYPED_FORMATS = (".parquet", ".pq", ".xlsx")
 MAX_SURPRISES = 20
 
 
@@ -21,10 +20,17 @@ def predict(args: Namespace, screen: Screen) -> Summary | None:
     args.output = None if args.output == "-" else args.output
     check_outputs(args, tables=["output"])
     inline = args.json and args.output is None
-    typed = inline or (args.output or "").lower().removesuffix(".gz").endswith(TYPED_FORMATS)
+    typed = inline or keeps_types(args.output)
     keep = column_names(args.keep, args)
+    model = load(args.model)
     stream = PredictionStream(
-        load(args.model), args.table, read_options(args), keep, args.interval, verbatim=not typed
+        model if args.threshold is None else model.with_threshold(args.threshold),
+        args.table,
+        read_options(args),
+        keep,
+        args.interval,
+        verbatim=not typed,
+        quantiles=args.quantiles,
     )
     # The model warns of unreadable cells in each chunk. They are counted once, below.
     warnings.filterwarnings("ignore", "Column .* text that cannot be read")

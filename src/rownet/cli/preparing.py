@@ -8,13 +8,13 @@ from typing import Any
 from rownet.cli.columns import show_columns, show_task
 from rownet.cli.files import column_names
 from rownet.cli.flags import flag, given_settings, read_options
-from rownet.cli.predicting import TYPED_FORMATS
 from rownet.cli.screen import Screen, counted
 from rownet.data.labelled import Labelled, Uses, read_labelled
 from rownet.errors import RownetError
 from rownet.estimators import NetClassifier, NetRegressor
 from rownet.features.levels import UNKNOWN, Levels
 from rownet.settings.checks import checked
+from rownet.tables.write import keeps_types
 
 
 def uses_of(args: Namespace, fold: str | None = None) -> Uses:
@@ -31,7 +31,7 @@ def uses_of(args: Namespace, fold: str | None = None) -> Uses:
         weight=getattr(args, "weight", None),
         fold=fold,
         keep=column_names(getattr(args, "keep", ()), args),
-        keep_as_text=not (getattr(args, "output", None) or "").lower().endswith(TYPED_FORMATS),
+        keep_as_text=not keeps_types(getattr(args, "output", None)),
     )
 
 

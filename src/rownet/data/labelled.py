@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from rownet.features.levels import UNKNOWN, Levels, merged_spellings
 from rownet.features.roles import ColumnRole, decide_roles
 from rownet.features.schema import Schema
 from rownet.features.targets import Targets
+from rownet.tables.listing import can_be_read_twice
 from rownet.tables.notation import Notation
 from rownet.tables.read import ReadOptions, Scan, read_header, scan_table
 from rownet.tables.spelling import is_missing
@@ -128,12 +128,12 @@ def read_labelled(
         source,
         options,
         uses,
+        needs=[*uses.needed, *uses.roles],
         drop=unread,
         text=[*uses.having("category", "text"), *uses.names_of_groups],
         numbers=uses.having("number"),
         dates=uses.having("date"),
     )
-    file.table.select(name for name in (*uses.needed, *uses.roles) if name not in unread)
     file.leave_out_unlabelled(are_numbers=task == "regression")
     targets, reason = None, "as asked"
     if uses.targets:
@@ -169,7 +169,7 @@ def read_to_score(
 
 
 def _with_group_resolved(uses: Uses, source: PathLike, options: ReadOptions) -> Uses:
-    if len(uses.groups) < 2 or not Path(source).is_file():  # a pipe can be read only once
+    if len(uses.groups) < 2 or not can_be_read_twice(source):
         return uses
     return replace(uses, group_is_one_name=uses.group in read_header(source, options))
 

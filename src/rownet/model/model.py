@@ -148,9 +148,7 @@ class Model:
         --------
         >>> lower, upper = model.predict_interval(X, 0.8)  # doctest: +SKIP
         """
-        if not isinstance(coverage, numbers.Real) or not 0 < coverage < 1:
-            raise RownetError(f"coverage is a share between 0 and 1, such as 0.9, not {coverage}.")
-        bounds = self.predict_quantiles(X, [0.5 - coverage / 2, 0.5 + coverage / 2])
+        bounds = self.predict_quantiles(X, interval_levels(coverage))
         return bounds[:, 0], bounds[:, 1]
 
     def predict_quantiles(self, X: Any, levels: Sequence[float] = USUAL_LEVELS) -> Array:
@@ -172,12 +170,17 @@ class Model:
         --------
         >>> low, median, high = model.predict_quantiles(X, [0.1, 0.5, 0.9]).T  # doctest: +SKIP
         """
+        return self.respond_with_quantiles(X, levels)[1]
+
+    def respond_with_quantiles(self, X: Any, levels: Sequence[float]) -> tuple[Array, Array]:
+        """What `respond` and `predict_quantiles` give, from one pass through the members."""
         levels = self.require_levels(levels)
-        pieces = []
+        values, quantiles = [], []
         for cells in self.encoder.cells(self._aligned(X)):
             inputs = self.encoder.transform(np, cells)
-            pieces.append(self.quantiles(np, cells, inputs, self._respond(inputs), levels))
-        return np.concat(pieces)
+            values.append(self._respond(inputs))
+            quantiles.append(self.quantiles(np, cells, inputs, values[-1], levels))
+        return np.concat(values), np.concat(quantiles)
 
     def reaches(self, level: float) -> bool:
         """Whether this model can give the quantile at `level`."""
@@ -300,3 +303,10 @@ class Model:
     def __repr__(self) -> str:
         names = ", ".join(self.target_names)
         return f"<rownet.Model: {self.task} of {names}, {self.n_members} member(s)>"
+
+
+def interval_levels(coverage: float) -> list[float]:
+    """The quantiles that bound a central interval."""
+    if not isinstance(coverage, numbers.Real) or not 0 < coverage < 1:
+        raise RownetError(f"coverage is a share between 0 and 1, such as 0.9, not {coverage}.")
+    return [0.5 - coverage / 2, 0.5 + coverage / 2]

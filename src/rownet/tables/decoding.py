@@ -1,87 +1,101 @@
-"""A path or standard input as bytes, and bytes as text, either of which can be read twice."""
+"""A file's text, as whole lines of UTF-8 that end in a line feed."""
 
-import gzip
+import codecs
 import io
 import re
-import shutil
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, TextIO, cast
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import BinaryIO, cast
 
-from rownet.atomic import PathLike
 from rownet.errors import RownetError
+from rownet.tables.unpacking import peek, spooled
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
-_BINARY = re.compile(r"^.*\x00|[\x01-\x08\x0e-\x1a]")
-_MEGABYTE = 1 << 20
-_LONGEST_LINE = 32 * _MEGABYTE
-
-
-@contextmanager
-def open_bytes(source: PathLike, in_memory: bool) -> Iterator[BinaryIO]:
-    """The uncompressed content of a file, or of standard input if `source` is "-"."""
-    with ExitStack() as stack:
-        stream = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))
-        if source == "-" or not stream.seekable():
-            spool = stack.enter_context(SpooledTemporaryFile(0 if in_memory else 64 * _MEGABYTE))
-            shutil.copyfileobj(stream, spool, _MEGABYTE)
-            stream = cast(BinaryIO, spool)
-        if peek(stream, 2) == b"\x1f\x8b":
-            stream = cast(BinaryIO, gzip.GzipFile(fileobj=stream, mode="rb"))
-            if in_memory:
-                stream = io.BytesIO(stream.read())
-        yield stream
+_MARKS = {
+    codecs.BOM_UTF32_LE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1e]")
+_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
+_LONGEST_LINE = 32 << 20
+_FOREIGN_WORD = re.compile(rb"([\xa1-\xff])(?!\1)[\x80-\xff]{3}")
 
 
-def peek(stream: BinaryIO, size: int) -> bytes:
-    """The first bytes, leaving the stream at its start."""
-    stream.seek(0)
-    start = stream.read(size)
-    stream.seek(0)
-    return start
+def _western(error: UnicodeError) -> tuple[str, int]:
+    """Spreadsheets save Windows-1252, whose accents come singly. Other alphabets come in runs."""
+    assert isinstance(error, UnicodeDecodeError)
+    if _FOREIGN_WORD.match(error.object, error.start):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252"), error.end
 
 
-def decoded(stream: BinaryIO, encoding: str | None) -> Callable[[], TextIO]:
-    """A function that returns the text from its start, with every line end as a line feed."""
-    text = io.TextIOWrapper(stream, encoding or _encoding_of(stream))
-
-    def rewind() -> TextIO:
-        text.seek(0)
-        if text.read(1) != "\ufeff":
-            text.seek(0)
-        return text
-
-    if _BINARY.search(rewind().read(200)):
-        raise RownetError(
-            "It is not CSV, TSV, Parquet, Excel or JSON Lines. If it is text, give --encoding."
-        )
-    return rewind
+codecs.register_error("rownet.western", _western)
 
 
-def _encoding_of(stream: BinaryIO) -> str:
-    """Only bytes beyond ASCII tell encodings apart, and the first may come late in a file."""
-    stream.seek(0)
-    while (sample := stream.read(_MEGABYTE)).isascii():
-        if not sample:
-            return "utf_8"
-    while not sample[-1:].isascii() and (more := stream.read(2)):  # end on a whole character
-        sample += more
+class TextFile:
+    """Text that several readers can go through at once, each at its own place."""
 
-    from charset_normalizer import from_bytes
+    def __init__(self, stream: BinaryIO, encoding: str | None, stack: ExitStack) -> None:
+        start = peek(stream, 4)
+        encoding = encoding or next((_MARKS[m] for m in _MARKS if start.startswith(m)), None)
+        if encoding:
+            recoded = codecs.EncodedFile(stream, "utf-8", encoding)
+            stream = spooled(cast(BinaryIO, recoded), stack)
+        self.stream, self.encoding = stream, encoding or "UTF-8"
+        self.notes: list[str] = []
+        start = peek(stream, 400)
+        self._start = len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8)
+        n_controls = len(_BINARY.findall(start.replace(b"\0", b"")))
+        if 20 * n_controls > max(len(start), 40) or re.match(
+            rb"[^\n]*\0[^\0\n,;\t|]|\x89PNG", start
+        ):
+            raise RownetError(
+                "It is not CSV, TSV, Parquet, Feather, Excel or JSON Lines. "
+                "If it is text, give --encoding."
+            )
 
-    matches = from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    )
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    def reader(self, first_line: int = 1) -> "Reader":
+        reader = Reader(self, self._start)
+        for _ in range(first_line - 1):
+            if not reader.read(0):
+                break
+        return reader
+
+    def as_utf8(self, data: bytes) -> bytes:
+        if data.isascii():
+            return data
+        recoded = data.decode("utf-8", "rownet.western").encode()
+        if len(recoded) != len(data):
+            self.encoding = "Windows-1252"
+            self.notes = ["Read as Windows-1252. If any letters look wrong, give --encoding."]
+        return recoded
 
 
-def read_lines(stream: TextIO, size: int) -> str:
-    """Whole lines that hold at least `size` characters, or all that are left."""
-    text, rest = stream.read(size), stream.readline(_LONGEST_LINE)
-    if len(rest) == _LONGEST_LINE:
-        raise RownetError(f"It has a line of over {_LONGEST_LINE:,} characters, so is no table.")
-    text = (text + rest).replace("\0", "")  # fixed-width exports pad with NUL
-    return text + "\n" if text and not text.endswith("\n") else text
+class Reader:
+    """One place in a `TextFile`."""
+
+    def __init__(self, text: TextFile, offset: int) -> None:
+        self._text, self._offset = text, offset
+
+    def read(self, size: int) -> bytes:
+        """Whole lines that hold more than `size` bytes, or all that are left."""
+        stream = self._text.stream
+        end = stream.seek(min(self._offset + size, stream.seek(0, io.SEEK_END)))
+        rest = b""
+        while not (line_end := _LINE_END.search(rest)) and (more := stream.read(256 + len(rest))):
+            if len(rest := rest + more) > _LONGEST_LINE:
+                raise RownetError(f"It has a line of over {_LONGEST_LINE:,} bytes, so is no table.")
+        stream.seek(self._offset)
+        data = stream.read(end + (line_end.end() if line_end else len(rest)) - self._offset)
+        self._offset += len(data)
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
+        for mark in (b"\0", b"\x1a"):
+            data = data.replace(mark, b"") if mark in data else data
+        return self._text.as_utf8(data if data.endswith(b"\n") or not data else data + b"\n")
+
+    def lines(self, size: int = 0) -> Iterator[str]:
+        """The lines that are left. With a `size`, this is faster but reads ahead."""
+        while data := self.read(size):
+            yield from io.StringIO(data.decode())

@@ -1,57 +1,86 @@
-"""Where the table lies in a file or sheet: under titles and units, above a row of totals."""
+"""What every format has in common: a source of blocks of numbered rows."""
 
-import math
-import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 import polars as pl
 
-from rownet.errors import RownetError, listed
+from rownet.errors import RownetError
 from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
-from rownet.tables.evidence import parse_numbers
 from rownet.tables.options import ReadOptions
-from rownet.tables.spelling import MISSING_MARKERS, looks_numeric, read_date
-from rownet.tables.units import UNIT
+from rownet.tables.shape import Row
 
-SAMPLE_ROWS = 100
+SAMPLE_ROWS = 200
+"""The header is looked for in this many rows."""
+TAIL_ROWS = 40
+"""Notes under a table are looked for in this many rows."""
 BLOCK_SIZE = 1 << 24
-"""The characters of text that are held at once."""
-
-_UNIT = re.compile(rf"{UNIT}|\[.+\]|\(.+\)|years?|days?")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+"""The bytes of text that are held at once."""
 
 
 class Block(NamedTuple):
     """Consecutive rows. Columns are text, except where the source already knows better."""
 
-    columns: dict[str, pl.Series]
+    names: Sequence[str]
+    cells: list[pl.Series]
     rows: pl.Series  # as an editor or spreadsheet numbers them
+    ragged: Sequence[Row] = ()
+    """The rows of a text file that have too few or too many cells to be among `cells`."""
 
     @classmethod
-    def of(cls, names: Iterable[str], columns: Iterable[pl.Series], rows: pl.Series) -> "Block":
+    def of(cls, names: Sequence[str], columns: Iterable[pl.Series], rows: pl.Series) -> "Block":
         """The series lose their names, since Polars would take `*` or `^a$` for a pattern."""
-        return cls(dict(zip(names, (column.alias("") for column in columns), strict=True)), rows)
+        return cls(names, [column.alias("") for column in columns], rows)
+
+    @property
+    def columns(self) -> dict[str, pl.Series]:
+        return dict(zip(self.names, self.cells, strict=True))
+
+    def is_text(self, at: int) -> bool:
+        return self.cells[at].dtype == pl.String
 
     def where(self, keep: pl.Series) -> "Block":
-        columns = {name: column.filter(keep) for name, column in self.columns.items()}
-        return Block(columns, self.rows.filter(keep))
+        cells = [column.filter(keep) for column in self.cells]
+        return self._replace(cells=cells, rows=self.rows.filter(keep))
+
+    def slice(self, start: int, length: int | None = None) -> "Block":
+        cells = [column.slice(start, length) for column in self.cells]
+        return self._replace(cells=cells, rows=self.rows.slice(start, length))
+
+    def without(self, numbers: Collection[int]) -> "Block":
+        return self.where(~self.rows.is_in(list(numbers))) if numbers else self
 
     def without_blank_rows(self) -> "Block":
         """In a table of one column a blank row is a blank cell, and stays."""
-        if len(self.columns) == 1:
+        if len(self.cells) == 1 or any(
+            c.dtype != pl.String and not c.has_nulls() for c in self.cells
+        ):
             return self
         blank = pl.repeat(True, len(self.rows), eager=True)
-        for column in self.columns.values():
+        for column in sorted(self.cells, key=lambda column: column.dtype == pl.String):
             if column.dtype == pl.String:
                 column = column.str.strip_chars().replace("", None)
             blank &= column.is_null()
             if not blank.any():
                 return self
         return self.where(~blank)
+
+    def text_rows(self) -> Iterator[Row]:
+        columns = (column.to_list() for column in self.cells)
+        for number, *cells in zip(self.rows.to_list(), *columns, strict=True):
+            yield Row(number, [cell_text(cell) for cell in cells])
+
+    def last_rows(self) -> list[Row]:
+        return list(self.slice(max(0, len(self.rows) - TAIL_ROWS)).text_rows())
+
+
+def cell_text(value: object) -> str:
+    """A stored value as it would be typed."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value).strip()
 
 
 class Intent(NamedTuple):
@@ -70,12 +99,12 @@ class Source(ABC):
     """The format, in words for the user."""
     names: list[str]
     """Empty where only the rows tell."""
-    notes: list[str]
+    notes: Sequence[str] = ()
     """What was left out or assumed. It is complete once all blocks have been read."""
     unnamed: frozenset[str] = frozenset()
     """The names that were made up, for columns with no header."""
     repeated: frozenset[str] = frozenset()
-    """The names that the header gives to several columns. Blocks hold only one of those."""
+    """The names that the header gives to several columns. None of those can be read."""
     is_typed: bool = True
     """Whether the file tells numbers from text."""
     proven_marks: Set[int] = frozenset()
@@ -93,14 +122,6 @@ class Source(ABC):
 def name_key(name: str) -> str:
     """What the spellings of one column name have in common."""
     return unicodedata.normalize("NFC", name).strip().casefold()
-
-
-class Header(NamedTuple):
-    """The column names, and how many rows come before the first row of data."""
-
-    names: list[str]
-    unnamed: frozenset[str]  # the names made up for blank header cells
-    n_above: int
 
 
 def numbered(first: int, count: int) -> pl.Series:
@@ -123,96 +144,8 @@ def cell_too_long(where: str) -> RownetError:
     )
 
 
-def find_header(sample: Sequence[Sequence[str]], given: int | None) -> Header:
-    """Find the header among the first rows, unless its position (from 0) is given."""
-    rows = [[cell.strip() for cell in row] for row in sample]
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    if not filled:
-        raise RownetError("It is empty. A table needs a row of column names.")
-    check_width(max(map(len, rows)))
-    if given is not None and given not in filled:
-        raise RownetError("--header-row names a row that is empty.")
-    index = filled[_count_titles([rows[i] for i in filled])] if given is None else given
-    names = [name or f"column_{position}" for position, name in enumerate(rows[index], 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise RownetError(
-            f"The header repeats {listed(repeated)}. Give each column its own name or, "
-            "if the names are in another row, give --header-row."
-        )
-    unnamed = frozenset(name for name, cell in zip(names, rows[index], strict=True) if not cell)
-    return Header(names, unnamed, index + 1 + _starts_with_units(rows[index + 1 : index + 7]))
-
-
-def _count_titles(rows: list[list[str]]) -> int:
-    """How many rows of titles, notes or group names come before the header."""
-    counts = [sum(map(bool, row)) for row in rows]
-    [(usual, _)] = Counter(len(row) for row in rows if row[1:]).most_common(1) or [(1, 0)]
-    width = max(count for count, row in zip(counts, rows, strict=True) if len(row) <= usual)
-    fullest = next(index for index, count in enumerate(counts) if count >= width)
-    for index, row in enumerate(rows[:fullest]):
-        if 2 * counts[index] < width:
-            continue
-        # A header with blank cells is told from a title by whether better names follow it.
-        better = next(i for i in range(index + 1, fullest + 1) if counts[i] > counts[index])
-        data_follows = any(map(_has_values, rows[better + 1 : better + 3]))
-        is_lone_title = counts[index] == 1 and bool(row[0])
-        is_groups = counts[index] < width - 1 and data_follows
-        if _has_values(rows[better]) or not (is_lone_title or is_groups):
-            return index
-    return fullest
-
-
-def _has_values(row: list[str]) -> bool:
-    return any(looks_numeric(cell) or read_date(cell) for cell in row)
-
-
-def _starts_with_units(rows: list[list[str]]) -> bool:
-    """Whether the first row holds nothing but units, one of them on top of numbers."""
-    if len(rows) < 3 or _has_values(rows[0]):
-        return False
-    columns = zip(*filter(None, rows), strict=False)
-    for top, *below in columns:
-        is_text = not all(map(looks_numeric, filter(None, below)))
-        if is_text and top.lower() not in MISSING_MARKERS and top and not _UNIT.fullmatch(top):
-            return False
-    return any(
-        _UNIT.fullmatch(top) and any(below) and all(map(looks_numeric, filter(None, below)))
-        for top, *below in zip(*filter(None, rows), strict=False)
-    )
-
-
-def without_totals(blocks: Iterable[Block], options: ReadOptions) -> Iterator[Block]:
-    """The blocks, less a last row that adds up the others."""
-    last, n_rows = None, 0
-    for block in blocks:
-        n_rows += len(block.rows)
-        if last is not None and len(block.rows):
-            yield last
-        if last is None or len(block.rows):
-            last = block
-    if last is not None:
-        may_be_totals = options.totals != "keep" and n_rows > 2 and len(last.columns) > 1
-        drop = may_be_totals and _ends_in_totals(last, options.totals == "drop")
-        yield last.where(last.rows != last.rows[-1]) if drop else last
-
-
-def _ends_in_totals(block: Block, is_confirmed: bool) -> bool:
-    column = next(column for column in block.columns.values() if column[-1] is not None)
-    label = column[-1]
-    if not _TOTAL.fullmatch(str(label).strip()) or (column == label).sum() > 1:
-        return False
-    if is_confirmed or any(map(_adds_up, block.columns.values())):
-        return True
-    raise RownetError(
-        f"The last row, {block.rows[-1]:,}, is labelled {label!r} and may not be data. "
-        "Give --totals drop or --totals keep."
-    )
-
-
-def _adds_up(column: pl.Series) -> bool:
-    try:
-        *parts, total = parse_numbers(column.cast(pl.String).fill_null("").to_list(), "")
-    except RownetError:
-        return False
-    parts = [part for part in parts if math.isfinite(part) and part]
-    return len(parts) > 1 and math.isclose(sum(parts), total, rel_tol=1e-6)
+def rows_in_words(numbers: Sequence[int]) -> str:
+    """Such as "row 3", or "rows 3, 9, 12 and 20 more"."""
+    shown = [f"{number:,}" for number in numbers[:3]]
+    *first, last = shown + [f"{len(numbers) - 3:,} more"] * (len(numbers) > 3)
+    return f"rows {', '.join(first)} and {last}" if first else f"row {last}"

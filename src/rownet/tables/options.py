@@ -1,6 +1,5 @@
 """The settings that settle what a file leaves open."""
 
-import codecs
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
@@ -24,10 +23,10 @@ class ReadOptions:
     """The order of day, month and year, for dates such as 03/04/2024."""
 
     header_row: int | None = None
-    """The row that holds the column names, counted from 1."""
+    """The row that holds the column names, counted from 1, or 0 if the file has none."""
 
     totals: Literal["drop", "keep"] | None = None
-    """What to do with a last row that is labelled Total."""
+    """What to do with rows that are labelled Total, Mean or the like."""
 
     encoding: str | None = None
     """The encoding of a text file that is not in UTF-8, UTF-16 or Windows-1252."""
@@ -50,11 +49,13 @@ class ReadOptions:
             len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n'
         ):
             raise RownetError(f"--delimiter is {self.delimiter!r}. Give one character, or tab.")
-        if self.header_row is not None and self.header_row < 1:
-            raise RownetError(f"--header-row is {self.header_row}. Rows are counted from 1.")
+        if self.header_row is not None and self.header_row < 0:
+            raise RownetError(
+                f"--header-row is {self.header_row}. Rows are counted from 1; 0 is none."
+            )
         try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
+            "".encode(self.encoding or "utf-8").decode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
             raise RownetError(
                 f"--encoding is {self.encoding!r}. Give a name such as utf-8, cp1251 or shift_jis."
             ) from None

@@ -84,6 +84,7 @@ def scan_table(
     options: ReadOptions = _DETECT,
     *,
     columns: Collection[str] | None = None,
+    needs: Collection[str] = (),
     drop: Collection[str] = (),
     text: Collection[str] = (),
     numbers: Collection[str] = (),
@@ -101,6 +102,8 @@ def scan_table(
         As for `read_table`.
     columns : collection of str, optional
         The columns to read, which the file must have. By default, all.
+    needs : collection of str
+        Columns that the file must have, in any letter case. They help to find the header.
     drop : collection of str
         Columns not to read, which the file must have.
     text : collection of str
@@ -126,7 +129,7 @@ def scan_table(
     """
     kinds: dict[Kind, Collection[str]] = {"number": numbers, "date": dates, "text": text}
     expected = {name: kind for kind, names in kinds.items() for name in names}
-    request = _Request(columns, drop, copy, expected, notations or {})
+    request = _Request(columns, needs, drop, copy, expected, notations or {})
     known = frozenset(map(name_key, [*request.required, *expected]))
     intent = Intent(options, known, every_row, in_memory)
     with open_source(source, intent) as opened:
@@ -138,6 +141,7 @@ class _Request:
     """What the caller knows about the columns, in the caller's spelling of their names."""
 
     columns: Collection[str] | None
+    needs: Collection[str]
     drop: Collection[str]
     copy: Collection[str]
     expected: Mapping[str, Kind]
@@ -145,7 +149,7 @@ class _Request:
 
     @property
     def required(self) -> list[str]:
-        return list(dict.fromkeys([*(self.columns or ()), *self.drop, *self.copy]))
+        return list(dict.fromkeys([*(self.columns or ()), *self.needs, *self.drop, *self.copy]))
 
     def own_names(self, header: Collection[str]) -> dict[str, str]:
         """The caller's name for each column. An exact match comes before one in another case."""
@@ -165,7 +169,10 @@ class _Request:
         if missing := [name for name in self.required if name not in present]:
             advice = did_you_mean(missing[0], header)
             if source.unnamed.issuperset(header):
-                advice = "Its first row looks like data. Add a header, or give --header-row."
+                advice = (
+                    "Its first row looks like data, so the columns are called column_1, column_2 "
+                    "and so on. Use those names, add a header, or give --header-row."
+                )
             raise RownetError(f"It has no column {listed(missing, most=15)}. {advice}")
         used = self.reads(header).keys() | {n for n, own in own_names.items() if own in self.copy}
         if repeated := sorted(source.repeated & used):
@@ -216,7 +223,7 @@ class Scan:
     @property
     def notes(self) -> list[str]:
         """What was left out or assumed, in sentences for the user."""
-        return self._source.notes
+        return list(self._source.notes)
 
     def warn(self) -> None:
         """Give the notes as warnings."""
@@ -233,7 +240,8 @@ class Scan:
         with naming(self._path):
             for block in self._held or self._source.blocks(self._as_text, self._unread):
                 blank = pl.repeat(None, len(block.rows), eager=True)
-                cells = {own: block.columns.get(name, blank) for own, name in self._in_file.items()}
+                columns = block.columns
+                cells = {own: columns.get(name, blank) for own, name in self._in_file.items()}
                 yield Piece(cells, block.rows, self.surveys, self._copies)
 
     def chunks(self) -> Iterator[pl.DataFrame]:
@@ -257,7 +265,7 @@ class Scan:
                 header |= dict.fromkeys(block.columns)
                 self._meet(header)
             self._add(block)
-            size += sum(int(column.estimated_size()) for column in block.columns.values())
+            size += sum(int(column.estimated_size()) for column in block.cells)
             if self._held is not None and (self._intent.in_memory or size <= MAX_HELD_BYTES):
                 self._held.append(block)
             else:
@@ -290,12 +298,12 @@ class Scan:
                     self._as_text.add(name)
 
     def _add(self, block: Block) -> None:
-        rows = block.rows
+        rows, columns = block.rows, block.columns
         for own, name in self._in_file.items():
-            if name in block.columns and own in self.surveys:
-                self.surveys[own].add(block.columns[name], rows)
-            if name in block.columns and own in self._copies:
-                self._copies[own].add(block.columns[name])
+            if name in columns and own in self.surveys:
+                self.surveys[own].add(columns[name], rows)
+            if name in columns and own in self._copies:
+                self._copies[own].add(columns[name])
         self.n_rows += len(rows)
         if len(rows):
             run = range(rows[0], rows[-1] + 1)

@@ -1,86 +1,170 @@
-"""A sheet of an Excel workbook as one block of rows."""
+"""A sheet of a workbook as one block of rows."""
 
-import logging
-from collections.abc import Iterator, Set
-from typing import Any
+from collections.abc import Iterator, Sequence, Set
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any, BinaryIO
 
-import fastexcel
 import polars as pl
+import python_calamine as calamine
 
 from rownet.errors import RownetError, did_you_mean, listed
-from rownet.tables.layout import SAMPLE_ROWS, Block, Source, find_header, numbered, without_totals
-from rownet.tables.options import ReadOptions
+from rownet.tables.body import Body
+from rownet.tables.frames import LARGEST_EXACT
+from rownet.tables.header import find_header
+from rownet.tables.layout import SAMPLE_ROWS, Block, Intent, Source, cell_text, numbered
+from rownet.tables.shape import Row
 from rownet.tables.spelling import THOUSANDS_OR_DECIMALS
 
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it warns of each empty column
+Merge = tuple[tuple[int, int], tuple[int, int]]
+
+_TYPES: dict[type, Any] = {
+    float: pl.Float64,
+    int: pl.Float64,
+    bool: pl.Boolean,
+    date: pl.Date,
+    datetime: pl.Datetime,
+    str: pl.String,
+    time: pl.Time,
+}
+_SECONDS_IN_A_DAY = 86_400
 
 
 class Workbook(Source):
     """A workbook, with its sheet and header settled."""
 
-    def __init__(self, content: bytes, options: ReadOptions) -> None:
-        self._options = options
+    def __init__(self, stream: BinaryIO, intent: Intent) -> None:
         try:
-            self._book = fastexcel.read_excel(content)
-            self._sheet = self._choose_sheet(options.sheet)
-            given = options.header_row and options.header_row - 1
-            sample = self._load(0, n_rows=(given or 0) + SAMPLE_ROWS, dtypes="string")
-        except fastexcel.FastExcelError as error:
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+            sheet = _choose_sheet(book, intent.options.sheet)
+        except calamine.CalamineError as error:
             raise RownetError(
                 f"It is not a workbook that can be read ({str(error).splitlines()[0]}). "
-                "Unpack it if it is an archive, or save it again without a password."
+                "Save it again, without a password."
             ) from None
-        self._header = find_header(sample.fill_null("").rows(), given)
-        self._labels = dict(zip(self._header.names, sample.columns, strict=True))
-        self.names, self.unnamed = self._header.names, self._header.unnamed
-        self.form, self.notes = f"sheet {self._sheet!r}", []
+        top, left = sheet.start or (0, 0)
+        self._grid: list[list[Any]] = [[""] * sheet.width for _ in range(top)]
+        self._grid += sheet.to_python()
+        merges = [((r0, c0 - left), (r1, c1 - left)) for (r0, c0), (r1, c1) in _merges(sheet)]
+        self._fill(merges, across_from=None)
+        first = (intent.options.header_row or top + 1) - 1
+        sample = enumerate(self._grid[first : first + SAMPLE_ROWS], first + 1)
+        header = find_header([Row(at, list(map(cell_text, row))) for at, row in sample], intent)
+        self._fill(merges, across_from=header.last_row)
+        self._last_header_row = header.last_row
+        self.names, self.unnamed, self.repeated = header.names, header.unnamed, header.repeated
+        self.form = f"sheet {sheet.name!r}"
+        self._body = Body(header, intent, lambda: [self._everything])
 
     def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
-        """The rows, with the sheet's own types except in the columns named."""
-        names, _, n_above = self._header
-        texts = {label: "string" for name, label in self._labels.items() if name in as_text}
-        cells = self._load(n_above, schema_sample_rows=None, dtypes=texts or None)
-        if any(c.cast(pl.Float64, strict=False).count() for c in cells.select(pl.col(pl.String))):
-            numbers = self._load(n_above, dtypes="float")
-            # Asked for floats, fastexcel also parses text. Asked for booleans, it leaves text out.
-            flags = self._load(n_above, dtypes="boolean")
-            stored = (n.set(f.is_null(), None) for n, f in zip(numbers, flags, strict=True))
-            cells = pl.DataFrame(list(map(_with_exact_numbers, cells, stored)))
-        block = Block.of(names, cells, numbered(n_above + 1, cells.height))
-        return without_totals([block.without_blank_rows()], self._options)
+        """The rows, with the sheet's own types."""
+        yield self._data
 
-    def _load(self, skip_rows: int, **settings: Any) -> pl.DataFrame:
-        sheet = self._book.load_sheet(self._sheet, header_row=None, skip_rows=skip_rows, **settings)
-        return pl.DataFrame(sheet)
+    @cached_property
+    def _data(self) -> Block:
+        """Notes and totals go first, so that they have no say in the types of the columns."""
+        [block] = self._body.data([self._everything])
+        self.notes = self._body.notes
+        if len(block.rows) == len(self._everything.rows):
+            return block
+        return self._block(block.rows)
 
-    def _choose_sheet(self, given: str | None) -> str:
-        names = self._book.sheet_names
-        if given is not None:
-            positions = {str(position): name for position, name in enumerate(names, 1)}
-            if given not in names and given not in positions:
-                raise RownetError(f"It has no sheet {given!r}. {did_you_mean(given, names)}")
-            return given if given in names else positions[given]
-        if len(names) == 1:
-            return names[0]
-        sheets = [self._book.load_sheet(name, n_rows=1, dtypes="string") for name in names]
-        filled = [sheet for sheet in sheets if sheet.visible == "visible" and sheet.width]
-        tables = [sheet for sheet in filled if sheet.width > 1] or filled or sheets
-        if tables[0] is not max(tables, key=lambda sheet: sheet.width * sheet.total_height):
-            raise RownetError(
-                f"The table could be on any of the sheets {listed(s.name for s in tables)}. "
-                "Choose one with --sheet."
-            )
-        return tables[0].name
+    @cached_property
+    def _everything(self) -> Block:
+        first = self._last_header_row
+        return self._block(numbered(first + 1, len(self._grid) - first))
+
+    def _block(self, rows: pl.Series) -> Block:
+        cells = [self._grid[number - 1] for number in rows.to_list()]
+        columns = zip(*cells, strict=True) if cells else [()] * len(self.names)
+        return Block(self.names, list(map(_column, columns)), rows)
+
+    def _fill(self, merges: Sequence[Merge], across_from: int | None) -> None:
+        """Give a merged range's value to each of its rows, or to each column in rows of data."""
+        for (top, left), (bottom, right) in merges:
+            if not (top < len(self._grid) and 0 <= left < len(self._grid[top])):
+                continue
+            value = self._grid[top][left]
+            for row in self._grid[top : bottom + 1]:
+                row[left] = value
+                is_alone = row.count("") >= len(row) - 1  # a title or a note
+                if across_from is not None and top >= across_from and not is_alone:
+                    row[left : right + 1] = [value] * len(row[left : right + 1])
 
 
-def _with_exact_numbers(cells: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Mend numbers that share a column with text, which arrive rounded to nine decimals."""
-    if cells.dtype != pl.String:
-        return cells
-    is_rounded = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    cells = numbers.cast(pl.String).zip_with(is_rounded, cells).alias(cells.name)
-    if not cells.str.contains("[0-9],[0-9]").any():
-        return cells
+def _load(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merges(sheet: calamine.CalamineSheet) -> list[Merge]:
+    try:
+        return sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        return []
+
+
+def _choose_sheet(book: calamine.CalamineWorkbook, given: str | None) -> calamine.CalamineSheet:
+    names = book.sheet_names
+    if given is not None:
+        positions = {str(position): name for position, name in enumerate(names, 1)}
+        if given not in names and given not in positions:
+            raise RownetError(f"It has no sheet {given!r}. {did_you_mean(given, names)}")
+        return _load(book, given if given in names else positions[given])
+    shown = [
+        each.name
+        for each in book.sheets_metadata
+        if each.visible == calamine.SheetVisibleEnum.Visible
+        and each.typ == calamine.SheetTypeEnum.WorkSheet
+    ]
+    sheets = [_load(book, name) for name in shown or names]
+    filled = [sheet for sheet in sheets if sheet.width]
+    if not (tables := [sheet for sheet in filled if sheet.width > 1] or filled or sheets):
+        raise RownetError("It has no sheets.")
+    if tables[0] is not max(tables, key=lambda sheet: sheet.width * sheet.height):
+        raise RownetError(
+            f"The table could be on any of the sheets {listed(s.name for s in tables)}. "
+            "Choose one with --sheet."
+        )
+    return tables[0]
+
+
+def _column(values: Sequence[Any]) -> pl.Series:
+    """The cells in their one type or, if they have several, as text. An error is a blank."""
+    cells = [None if value == "" else value for value in values]
+    kinds = set(map(type, cells)) - {type(None)}
+    if timedelta in kinds or (time in kinds and len(kinds) > 1 and date not in kinds):
+        # A sheet stores each of these as a number of days, and may lack the format for some.
+        cells = [_seconds(cell) for cell in cells]
+        kinds = set(map(type, cells)) - {type(None)}
+    dtypes = {_TYPES[kind] for kind in kinds}
+    if dtypes == {pl.Float64}:
+        numbers = pl.Series(cells, dtype=pl.Float64, strict=False)
+        are_whole = ((numbers == numbers.floor()) & (numbers.abs() < LARGEST_EXACT)).all()
+        return numbers.cast(pl.Int64) if are_whole else numbers
+    if len(dtypes) == 1:
+        return pl.Series(cells, dtype=dtypes.pop())
+    if kinds == {date, datetime}:
+        cells = [datetime(c.year, c.month, c.day) if type(c) is date else c for c in cells]
+        return pl.Series(cells, dtype=pl.Datetime)
+    return _text(cells)
+
+
+def _text(cells: Sequence[Any]) -> pl.Series:
+    text = pl.Series([None if cell is None else cell_text(cell) for cell in cells], dtype=pl.String)
+    if not text.str.contains("[0-9],[0-9]").any():
+        return text
     # Beside typed decimal commas, the number 1.234 must not pass for a thousand.
-    is_doubtful = cells.str.contains(THOUSANDS_OR_DECIMALS) & numbers.is_not_null()
-    return (cells + "0").zip_with(is_doubtful.fill_null(False), cells)
+    is_stored = pl.Series([type(cell) is float for cell in cells])
+    is_doubtful = text.str.contains(THOUSANDS_OR_DECIMALS) & is_stored
+    return (text + "0").zip_with(is_doubtful.fill_null(False), text)
+
+
+def _seconds(cell: object) -> object:
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell) - datetime.min
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return float(cell * _SECONDS_IN_A_DAY) if type(cell) in (int, float) else cell  # type: ignore[operator]

@@ -1,52 +1,74 @@
-"""The one exit for tables: CSV, TSV, Parquet or Excel, whole or not at all."""
+"""The one exit for tables: CSV, TSV, Parquet, Feather or Excel, whole or not at all."""
 
+import bz2
 import gzip
-import io
-import math
+import lzma
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from datetime import date
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import polars as pl
 
 from rownet.atomic import PathLike, replacing
 from rownet.errors import RownetError
-
-EXCEL_ROWS = 1_048_576
-EXCEL_COLUMNS = 16_384
-EXCEL_CELL_LENGTH = 32_767
+from rownet.tables.formulas import defused
+from rownet.tables.write_workbook import write_workbook
 
 Chunks = Iterable[pl.DataFrame]
+Writer = Callable[[Chunks, IO[bytes]], None]
+
+_PACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb", preset=1),
+}
+_TYPED = {".parquet", ".pq", ".feather", ".arrow", ".xlsx"}
+_REFUSED = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".ndjson", ".arff"}
+_REFUSED |= {".zip", ".zst", ".zstd", ".lz4", ".7z", ".rar", ".tar", ".tgz"}
 
 
 def write_table(frame: pl.DataFrame, destination: PathLike | None = None) -> None:
-    """Write in the format that the name ends with, or as CSV to standard output (None or "-")."""
+    """Write a table, whole or not at all. No text in it is a formula to a spreadsheet.
+
+    Parameters
+    ----------
+    frame : polars.DataFrame
+    destination : str or path, optional
+        The end of its name chooses the format. With None or "-", CSV goes to standard output.
+
+    Examples
+    --------
+    >>> write_table(pl.DataFrame({"shop": ["007"], "takings": [12.5]}), "sales.xlsx")
+    """
     write_chunks([frame], destination)
 
 
 def write_chunks(chunks: Chunks, destination: PathLike | None = None) -> None:
-    """Write one or more frames with the same schema as one table, holding one at a time."""
+    """Write one or more frames with the same schema as one table, holding one at a time.
+
+    Parameters
+    ----------
+    chunks : iterable of polars.DataFrame
+    destination : str or path, optional
+        As for `write_table`.
+
+    Examples
+    --------
+    >>> write_chunks(read_chunks("sales/"), "sales.parquet")
+    """
+    chunks = map(_checked, chunks)
     if destination is None or destination == "-":
         sys.stdout.flush()
         _write_csv(chunks, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    name = Path(destination).name.lower()
-    write = _writer(destination)
-    try:
-        with replacing(destination) as temporary, temporary.open("wb") as file:
-            if name.endswith(".gz"):
-                with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
-                    write(chunks, cast(IO[bytes], packed))
-            else:
-                write(chunks, file)
-    except OSError as error:
-        raise RownetError(f"Cannot write {destination}: {error.strerror or error}.") from None
+    write, pack = _writer(destination), _PACKERS.get(Path(destination).suffix.lower(), nullcontext)
+    with replacing(destination) as temporary, temporary.open("wb") as file, pack(file) as packed:
+        write(chunks, packed)
 
 
 def check_format(destination: PathLike) -> None:
@@ -54,36 +76,65 @@ def check_format(destination: PathLike) -> None:
     _writer(destination)
 
 
-def _writer(destination: PathLike) -> Callable[[Chunks, IO[bytes]], None]:
-    suffix = Path(Path(destination).name.lower().removesuffix(".gz")).suffix
-    if suffix in (".parquet", ".pq"):
-        return _write_parquet
-    if suffix == ".xlsx":
-        return _write_excel
-    if suffix in (
-        ".xls",
-        ".xlsm",
-        ".xlsb",
-        ".ods",
-        ".json",
-        ".jsonl",
-        ".feather",
-        ".arrow",
-        ".zip",
-    ):
+def keeps_types(destination: PathLike | None) -> bool:
+    """Whether the name's format tells numbers from text."""
+    return destination is not None and _format(destination) in _TYPED
+
+
+def _format(destination: PathLike) -> str:
+    path = Path(Path(destination).name.lower())
+    return (Path(path.stem) if path.suffix in _PACKERS else path).suffix
+
+
+def _writer(destination: PathLike) -> Writer:
+    suffix = _format(destination)
+    if suffix in _REFUSED:
         raise RownetError(
-            f"Cannot write {destination}: end the name with .csv, .tsv, .parquet or .xlsx."
+            f"Cannot write {destination}: end the name with .csv, .tsv, .parquet, .feather or "
+            ".xlsx. To compress it, add .gz, .bz2 or .xz."
         )
-    return partial(_write_csv, separator="\t" if suffix == ".tsv" else ",")
+    if suffix == ".xlsx":
+        return lambda chunks, file: write_workbook(map(_with_single_values, chunks), file)
+    if suffix in _TYPED:
+        return partial(_write_columnar, is_parquet=suffix in (".parquet", ".pq"))
+    return partial(_write_csv, separator="\t" if suffix in (".tsv", ".tab") else ",")
+
+
+def _checked(chunk: pl.DataFrame) -> pl.DataFrame:
+    if not isinstance(chunk, pl.DataFrame):
+        raise RownetError(
+            f"Expected a Polars DataFrame, but got {type(chunk).__module__.partition('.')[0]}'s "
+            f"{type(chunk).__name__}. Convert it first, as with polars.from_pandas."
+        )
+    return chunk
+
+
+def _with_single_values(chunk: pl.DataFrame) -> pl.DataFrame:
+    """Only the types that a cell can hold. A duration becomes seconds, as it is when read."""
+    columns = []
+    for cells in chunk:
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            raise RownetError(
+                f"Column {cells.name!r} holds values of type {cells.dtype.base_type()}, which "
+                "only Parquet and Feather can store. Write one of those, or leave the column out."
+            )
+        if cells.dtype == pl.Duration:
+            cells = (cells.alias("").dt.total_microseconds() / 1e6).alias(cells.name)
+        columns.append(cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells)
+    return pl.DataFrame(columns)
 
 
 def _write_csv(chunks: Chunks, file: IO[bytes], separator: str = ",") -> None:
-    for index, chunk in enumerate(chunks):
-        file.write(chunk.write_csv(include_header=index == 0, separator=separator).encode())
+    for index, chunk in enumerate(map(_with_single_values, chunks)):
+        if index == 0 and chunk.width:
+            names = pl.DataFrame([defused(pl.Series(chunk.columns))]).transpose()
+            file.write(names.write_csv(include_header=False, separator=separator).encode())
+        safe = pl.DataFrame([defused(cells) for cells in chunk])
+        file.write(safe.write_csv(include_header=False, separator=separator).encode())
 
 
-def _write_parquet(chunks: Chunks, file: IO[bytes]) -> None:
-    # Polars cannot append to a Parquet file, but it can stream several into one.
+def _write_columnar(chunks: Chunks, file: IO[bytes], is_parquet: bool) -> None:
+    # Polars cannot append to such a file, but it can stream several into one.
     with TemporaryDirectory() as folder:
         parts = []
         for index, chunk in enumerate(chunks):
@@ -91,7 +142,8 @@ def _write_parquet(chunks: Chunks, file: IO[bytes]) -> None:
             with _as_os_error():
                 chunk.write_parquet(parts[-1], compression="lz4")
         with _as_os_error():
-            pl.scan_parquet(parts, glob=False).sink_parquet(file)
+            table = pl.scan_parquet(parts, glob=False)
+            table.sink_parquet(file) if is_parquet else table.sink_ipc(file)
 
 
 @contextmanager
@@ -101,57 +153,3 @@ def _as_os_error() -> Iterator[None]:
         yield
     except pl.exceptions.ComputeError as error:
         raise OSError(str(error).rpartition("IO error: ")[2]) from None
-
-
-def _write_excel(chunks: Chunks, file: IO[bytes]) -> None:
-    from xlsxwriter import Workbook
-
-    frames, n_rows = [], 0
-    for chunk in chunks:  # check everything first: writing cells is the slow part
-        frames.append(chunk)
-        n_rows += chunk.height
-        _check_fits_excel(chunk, n_rows)
-    frame = pl.concat(frames)
-    settings = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    content = io.BytesIO()  # XlsxWriter cannot clean up after a failed write to a file
-    with Workbook(content, {"constant_memory": True, "use_zip64": True, **settings}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for column, (name, dtype) in enumerate(frame.schema.items()):
-            sheet.set_column(
-                column, column, min(max(len(name) + 2, 19 if dtype.is_temporal() else 12), 40)
-            )
-            sheet.write_string(0, column, name)
-        for row, values in enumerate(frame.iter_rows(), 1):
-            for column, value in enumerate(values):
-                _write_cell(sheet, row, column, value)
-    file.write(content.getbuffer())
-
-
-def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
-    if value is None or value != value:
-        return
-    if isinstance(value, date) and value.year >= 1900:
-        sheet.write_datetime(row, column, value)
-    elif isinstance(value, bool):
-        sheet.write_boolean(row, column, value)
-    elif (isinstance(value, float) and math.isfinite(value)) or (
-        isinstance(value, int) and abs(value) < 10**15  # Excel keeps 15 digits
-    ):
-        sheet.write_number(row, column, value)
-    else:
-        sheet.write_string(row, column, str(value))  # never a formula or a link
-
-
-def _check_fits_excel(chunk: pl.DataFrame, n_rows: int) -> None:
-    texts = (cells for cells in chunk if cells.dtype == pl.String)
-    too_long = [c.name for c in texts if (c.alias("").str.len_chars() > EXCEL_CELL_LENGTH).any()]
-    if n_rows >= EXCEL_ROWS:
-        limit = f"{EXCEL_ROWS - 1:,} rows under its header"
-    elif chunk.width > EXCEL_COLUMNS:
-        limit = f"{EXCEL_COLUMNS:,} columns"
-    elif too_long:
-        limit = f"{EXCEL_CELL_LENGTH:,} characters in a cell (see column {too_long[0]!r})"
-    else:
-        return
-    raise RownetError(f"An Excel sheet holds at most {limit}. Write .csv or .parquet instead.")
