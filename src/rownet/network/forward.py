@@ -10,6 +10,7 @@ Parameters = Mapping[str, Tensor]
 """Tensors by name. All may share a leading axis of members, which the outputs then have too."""
 
 NORM_EPSILON = 1e-5
+LARGEST_LOG_RATIO = 16.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,15 @@ def forward(
             gain = _row(parameters[f"norm{layer}.gain"]) / xp.sqrt(variance + NORM_EPSILON)
             h = (h - mean) * gain + _row(parameters[f"norm{layer}.bias"])
         h = mode.drop_units(ACTIVATIONS[activation](xp, h), layer)
-    return _linear(xp, parameters, "output", h)
+    outputs = _linear(xp, parameters, "output", h)
+    if "output.curvature" in parameters:
+        return from_log_scale(xp, outputs, _row(parameters["output.curvature"]))
+    return outputs
+
+
+def from_log_scale(xp: Namespace, z: Tensor, curvature: Tensor) -> Tensor:
+    """The log link, scaled so that it is close to z where z is small."""
+    return (xp.exp(xp.minimum(curvature * z, LARGEST_LOG_RATIO)) - 1) / curvature
 
 
 def _row(vector: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ def linear_layers(architecture: Architecture) -> list[str]:
 
 def is_trained(name: str) -> bool:
     """Whether gradients change this tensor. The others are statistics of the data."""
-    return not name.endswith((".mean", ".variance", ".means"))
+    return not name.endswith((".mean", ".variance", ".means", ".curvature"))
 
 
 def init_parameters(

@@ -30,6 +30,8 @@ class Recipe:
     """Fit a temperature for classes, and make amounts on a log link add up to their total."""
     reach: float = 0.0
     """How many times the target's training range a prediction may lie beyond that range."""
+    log_link_from_skew: float = 0.9
+    """A target that is never negative, and more skewed than this, is learned on a log link."""
     epoch_rows: float = math.inf
     """An epoch on a larger table is a sample of this many rows."""
 
@@ -66,6 +68,7 @@ TEXTBOOK = Recipe(
     tuned_steps=False,
     calibrates=False,
     reach=3.0,
+    log_link_from_skew=math.inf,
 )
 """For the plain preset, which follows PyTorch's conventions."""
 

@@ -17,6 +17,7 @@ from rownet.training.history import Epoch, Record
 from rownet.training.learner import NO_ROW, Backend, Job, Stretch, Tensors
 from rownet.training.progress import Progress
 from rownet.training.scoring import EpochScorer
+from rownet.training.shuffling import shuffled
 
 SHUFFLING = 1
 IDLE = Stretch(np.empty((0, 0), np.intp), np.empty(0), 0)
@@ -126,7 +127,9 @@ class Run:
     def _batches(self) -> Array:
         rows, size = self.job.train, self.job.batch_size
         rng = self.job.rng(SHUFFLING, self.state.epoch)
-        order = rng.permutation(rows) if self.settings.shuffle else rows
+        order = (
+            shuffled(rows, rng, self.settings.recipe.epoch_rows) if self.settings.shuffle else rows
+        )
         left_over = len(order) % size
         if left_over and self.settings.recipe.fills_last_batch:
             order = np.concatenate([order, order[: size - left_over]])

@@ -16,6 +16,7 @@ from rownet.network.initial import Widths, init_parameters, is_trained, linear_l
 from rownet.objectives.losses import Loss
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
+from rownet.training import log_link
 from rownet.training.compiled.devices import find_device, place
 from rownet.training.compiled.feed import Feed
 from rownet.training.compiled.optimizers import init_optimizer_state
@@ -39,8 +40,11 @@ class CompiledLearner:
             n_outputs = dataset.targets.n_outputs
             require_independent_rows(settings.loss, n_outputs, dataset.encoded_targets)
         seed = int(rng.integers(2**32))
-        means = fit_target_encoding(dataset, job, seed) if inputs.keys else None
+        curvature = log_link.curvature(dataset, job)
+        as_learned = log_link.on_log_scale(dataset, curvature)
+        means = fit_target_encoding(as_learned, job, seed) if inputs.keys else None
         self.fixed = {"keys.means": means.table} if means else {}
+        self.fixed |= {"output.curvature": np.float32([curvature])} if curvature else {}
         if means and job.start:  # levels that the new rows lack keep their means
             np.copyto(means.table, job.start.tensors["keys.means"], where=means.table == 0)
         widths = Widths(
@@ -52,7 +56,7 @@ class CompiledLearner:
         )
         tensors = init_parameters(architecture, widths, rng, settings.recipe.frequency)
         if settings.recipe.informed_start:
-            inform(tensors, dataset, job.train, means)
+            inform(tensors, as_learned, job.train, means)
         has_levels = bool(dataset.encoder.schema.levels)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
         start = self.padding.add(job.start.tensors if job.start else tensors)
@@ -68,7 +72,7 @@ class CompiledLearner:
         )
         self.device = find_device(settings.device)
         penalties = settings.weight_decay, settings.l1
-        constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks)
+        constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks), curvature
         hyperparameters = Hyperparameters._make(
             [*(np.array(each, np.float32) for each in constants), np.uint32(seed)]
         )

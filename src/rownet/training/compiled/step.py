@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import optax
 
 from rownet.features.inputs import Inputs, Tensor
-from rownet.network.forward import Architecture, Parameters, Predicting, forward
-from rownet.objectives.losses import Loss
+from rownet.network.forward import Architecture, Parameters, Predicting, forward, from_log_scale
+from rownet.objectives.losses import Loss, Squared
 from rownet.objectives.objective import LossFunction
 from rownet.training.compiled import user_loss
 from rownet.training.compiled.kernels import XP
@@ -17,6 +17,7 @@ from rownet.training.compiled.optimizers import transformation
 from rownet.training.compiled.packing import Packing
 
 NORM_MOMENTUM = 0.1
+SMALLEST_LOG_RATIO = -4.0
 LEVEL_DROPOUT = 0.3
 AVERAGING_POWER = 3
 """In the running average of the weights, step t counts as t to this power (Shamir and Zhang,
@@ -48,6 +49,8 @@ class Hyperparameters(NamedTuple):
     l1: Tensor
     dropout: Tensor
     n_inputs: Tensor
+    curvature: Tensor
+    """Of the log link. 0 without one."""
     seed: Tensor
 
 
@@ -110,8 +113,11 @@ def _step(
         mode = _Training(config, hyperparameters, seed, present[:, None], n_rows)
         tensors = {**parameters, **state.statistics}
         outputs = forward(XP, config.architecture, tensors, batch.inputs, mode)
+        weights = batch.weights * present / n_rows
+        if isinstance(config.loss, Squared) and not config.textbook:
+            outputs, weights = _through_log_link(hyperparameters.curvature, outputs, weights)
         losses = row_losses(config.loss, outputs, batch.encoded_targets)
-        return jnp.sum(losses * (batch.weights * present / n_rows)), mode.statistics
+        return jnp.sum(losses * weights), mode.statistics
 
     named = config.packing.unpack(state.parameters)
     (loss, statistics), gradients = jax.value_and_grad(mean_loss, has_aux=True)(named)
@@ -131,6 +137,14 @@ def _step(
     weight = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
     averages = {n: mean + weight * (parameters[n] - mean) for n, mean in state.averages.items()}
     return State(parameters, statistics, memory, averages), loss * n_rows
+
+
+def _through_log_link(curvature: Tensor, z: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """A squared error over the prediction has Poisson's gradient, which keeps the mean true."""
+    has_link = curvature > 0
+    outputs = jnp.where(has_link, from_log_scale(jnp, z, jnp.where(has_link, curvature, 1)), z)
+    log_ratio = jnp.maximum(jax.lax.stop_gradient(curvature * z[:, 0]), SMALLEST_LOG_RATIO)
+    return outputs, weights * jnp.exp(-log_ratio)
 
 
 @dataclass
