@@ -10,7 +10,9 @@ import rownet
 from rownet.cli.flags import flag, given_settings
 from rownet.cli.parser import COMMANDS, parse
 from rownet.cli.settings import in_flags
+from rownet.cli.task import implied_task
 from rownet.data.task import choose_task
+from rownet.evaluation.advice import Advice, Setting
 from rownet.settings.checks import checked
 from rownet.tables.table import Numbers, Text
 
@@ -83,11 +85,11 @@ def test_tune_is_the_best_preset_with_a_time_limit():
 
 
 def test_advice_is_given_in_flags():
-    assert in_flags('Try hidden=(64, 64) with activation="relu", or max_epochs=40.') == (
-        "Try --hidden 64,64 with --activation relu, or --max-epochs 40."
-    )
-    assert in_flags("Try weight_decay=0.001, smaller hidden layers or a longer time_limit.") == (
-        "Try --weight-decay 0.001, smaller hidden layers or a longer --time-limit."
+    advice = Advice("Try ", Setting("hidden", (64, 64)), " with ", Setting("activation", "relu"))
+    longer = Advice(advice, ", or a longer ", Setting("time_limit"), " for 'max_epochs=3'.")
+    assert advice == 'Try hidden=(64, 64) with activation="relu"'
+    assert in_flags(longer) == (
+        "Try --hidden 64,64 with --activation relu, or a longer --time-limit for 'max_epochs=3'."
     )
 
 
@@ -106,9 +108,9 @@ def test_advice_is_given_in_flags():
     ],
 )
 def test_a_metric_settles_the_task_of_whole_numbers_only(values, settings, task):
-    assert choose_task({"y": Numbers(np.array(values))}, settings)[0] == task
+    assert choose_task({"y": Numbers(np.array(values))}, implied_task(settings))[0] == task
 
 
 def test_many_codes_are_classes():
     codes = Text(np.arange(30), tuple(f"{code:03}" for code in range(30)))
-    assert choose_task({"y": codes}, {})[0] == "classification"
+    assert choose_task({"y": codes})[0] == "classification"

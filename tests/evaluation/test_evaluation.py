@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rownet import NetClassifier, NetRegressor, RownetError
-from rownet.evaluation import baselines, plan
+from rownet.evaluation import baselines, budget
 from rownet.evaluation.crossval import cross_validate
 from rownet.evaluation.holdout import evaluate, fit_and_score
 
@@ -117,7 +117,7 @@ def test_one_deadline_and_one_checkpoint_are_shared_out(monkeypatch, tmp_path):
         clock[0] += self.time_limit
         return fit(self, *arguments, **options)
 
-    monkeypatch.setattr(plan, "time", types.SimpleNamespace(time=lambda: clock[0]))
+    monkeypatch.setattr(budget, "time", types.SimpleNamespace(time=lambda: clock[0]))
     monkeypatch.setattr(NetRegressor, "fit_examples", fit_until_the_limit)
     estimator = NetRegressor(**QUICK, time_limit=1000, checkpoint=tmp_path / "run")
     for job, n_fits in ((fit_and_score, 2), (cross_validate, 5)):
@@ -136,7 +136,7 @@ def test_a_fit_that_overruns_is_kept_rather_than_refitted_in_no_time(monkeypatch
         clock[0] += 900
         return fit(self, *arguments, **options)
 
-    monkeypatch.setattr(plan, "time", types.SimpleNamespace(time=lambda: clock[0]))
+    monkeypatch.setattr(budget, "time", types.SimpleNamespace(time=lambda: clock[0]))
     monkeypatch.setattr(NetRegressor, "fit_examples", overrun)
     (X, y), estimator = linear(), NetRegressor(**QUICK, time_limit=1000)
     result = fit_and_score(estimator, X, y, baselines="constant")

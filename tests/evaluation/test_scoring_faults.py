@@ -179,18 +179,20 @@ def test_twins_are_counted_and_the_score_without_them_is_given():
     assert f"MAE is {mae:.3f}" in next(note.text for note in result.notes if note.kind == "twins")
 
 
-def test_evaluating_on_the_training_rows_is_called_out(tmp_path):
+def test_training_rows_are_scored_only_on_request(tmp_path):
     X, y = signal()
     fitted = fit_and_score(NetRegressor(**QUICK), X, y, baselines="constant")
     fitted.model.save(tmp_path / "model.rownet")
     model = load(tmp_path / "model.rownet")
     assert model.about["scores"] == fitted.scores
     backwards = {name: values[::-1] for name, values in X.items()}
-    assert evaluate(model, backwards, y[::-1]).notes[0].kind == "training rows"
-    assert not evaluate(model, {name: values + 1 for name, values in X.items()}, y).notes
+    with pytest.raises(RownetError, match="trained on all 400"):
+        evaluate(model, backwards, y[::-1])
+    assert evaluate(model, backwards, y[::-1], training_rows=True).n_scored == 400
+    assert evaluate(model, {name: values + 0.01 for name, values in X.items()}, y).n_scored == 400
 
 
-@pytest.mark.parametrize(("asked", "positive"), [(None, "well"), ("ill", "ill")])
+@pytest.mark.parametrize(("asked", "positive"), [(None, "ill"), ("well", "well")])
 def test_the_positive_class_is_shown_and_can_be_chosen(asked, positive):
     X, number = signal()
     y = np.where(number > 1, "ill", "well")

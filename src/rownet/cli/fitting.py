@@ -9,6 +9,7 @@ from rownet.cli.flags import given_settings, read_options
 from rownet.cli.preparing import (
     cluster,
     estimator_for,
+    examples_of,
     prepare,
     scoring_options,
     show_size,
@@ -29,6 +30,8 @@ from rownet.tables.table import Array
 from rownet.tables.write import write_table
 from rownet.training.history import History
 
+TEST_STEERING = ("test_groups", "test_times", "test_weight")
+
 
 def fit(args: Namespace, screen: Screen) -> Summary:
     check_outputs(args, tables=["history"])
@@ -38,19 +41,16 @@ def fit(args: Namespace, screen: Screen) -> Summary:
     assert data.targets is not None
     test: dict[str, Any] = {"test": _share(args.test)}
     if held := _test_rows(args, screen, data, data.targets.classes):
-        rest = steering(held)
-        test = {"test_groups": rest["groups"], "test_weight": rest["sample_weight"]}
-        test["test_times"] = rest["times"]
+        test = dict(zip(TEST_STEERING, steering(held).values(), strict=True))
         test["test"] = held.features, held.targets
     with cluster(args):
         result = fit_and_score(
             estimator,
-            data.features,
-            data.targets,
+            examples_of(data),
+            None,
             refit=args.output is not None and not args.no_refit,
             **test,
-            **steering(data),
-            **scoring_options(args, screen),
+            **scoring_options(args, screen, held or data),
         )
     _save(args, result.model)
     trials = result.model.model_.about.get("trials", [])
@@ -75,13 +75,10 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     )
     show_size(screen, args.table, data)
     held = _test_rows(args, screen, data, model.classes)
-    if held is not None:
-        refuse_shared_groups(steering(data)["groups"], steering(held)["groups"])
-        refuse_earlier_times(steering(data)["times"], steering(held)["times"])
     estimator = estimator_for(model.task, options_to_go_on(model, given_settings(args)), screen)
     estimator.model_, estimator.history_ = model, History(member=[], epoch=[])
     with cluster(args):
-        estimator.fit(data.features, data.targets, **steering(data))
+        estimator.fit_examples(examples_of(data))
     _save(args, estimator)
     summary: Summary = {"scores": {}}
     if held is None:
@@ -105,6 +102,8 @@ def _test_rows(args: Namespace, screen: Screen, data: Labelled, classes: Array) 
     held = read_to_score(args.test, read_options(args), data.uses, data.roles, classes)
     for note in held.notes:
         screen.note(f"{args.test}: {note}")
+    refuse_shared_groups(steering(data)["groups"], steering(held)["groups"])
+    refuse_earlier_times(steering(data)["times"], steering(held)["times"])
     return held
 
 

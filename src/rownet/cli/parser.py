@@ -71,8 +71,10 @@ def _evaluate(parser: Parser) -> None:
     parser.add_argument("table", metavar="TABLE", help=TABLE)
     add = parser.add_argument_group("columns").add_argument
     add("-t", "--target", **NAMES, help="The true values, if not named as in training.")
-    add("--group", metavar="COLUMN", help="Resample whole groups for the intervals.")
+    add("--group", metavar="COLUMN", help="Resample whole groups (those of the fit, if any).")
+    add("--time", metavar="COLUMN", help="Resample runs of time (as in the fit, if it had any).")
     add("--weight", metavar="COLUMN", help="Each row's weight.")
+    parser.add_argument("--training-rows", action="store_true", help="Score trained-on rows too.")
     _scoring(parser, baselines=False)
 
 
@@ -132,6 +134,8 @@ def _columns(parser: Parser, target_required: bool) -> Callable[..., object]:
 def _learning(parser: Parser) -> None:
     add = _columns(parser, target_required=True)
     add("--time", metavar="COLUMN", help="Train on earlier rows and score on later ones.")
+    auto = "auto looks for subjects, copies and drift; random takes rows to be independent."
+    add("--split", choices=("auto", "random"), default="auto", metavar="RULE", help=auto)
     add("--weight", metavar="COLUMN", help="Each row's weight.")
     pairs = "Drop one of each pair of columns until no correlation reaches this."
     add("--max-correlation", type=float, metavar="R", help=pairs)
@@ -147,6 +151,7 @@ def _scoring(parser: Parser, baselines: bool) -> None:
     add = parser.add_argument_group("scoring").add_argument
     _reporting(add)
     add("--importance", action="store_true", help="Measure how much each column matters.")
+    add("--by", metavar="COLUMN", help="Also give the scores for each value of this column.")
     add("--metric", metavar="NAME", help="Compare with the baselines on this metric.")
     add("--interval", type=float, metavar="SHARE", help="Check intervals of this coverage (0.9).")
     if baselines:

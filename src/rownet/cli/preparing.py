@@ -2,13 +2,15 @@
 
 from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from rownet.cli.columns import show_columns, show_task
 from rownet.cli.files import column_names
 from rownet.cli.flags import flag, given_settings, read_options
 from rownet.cli.screen import Screen, counted
+from rownet.cli.task import implied_task
+from rownet.data.examples import Examples
 from rownet.data.labelled import Labelled, Uses, read_labelled
 from rownet.errors import RownetError
 from rownet.estimators import NetClassifier, NetRegressor
@@ -31,6 +33,7 @@ def uses_of(args: Namespace, fold: str | None = None) -> Uses:
         weight=getattr(args, "weight", None),
         fold=fold,
         keep=column_names(getattr(args, "keep", ()), args),
+        also=tuple(filter(None, [getattr(args, "by", None)])),
         keep_as_text=not keeps_types(getattr(args, "output", None)),
     )
 
@@ -39,8 +42,8 @@ def prepare(args: Namespace, screen: Screen, fold: str | None = None) -> tuple[L
     """Read the table, say what is in it, and set up the estimator that the flags describe."""
     settings = given_settings(args)
     checked(settings)
-    hints = settings | {"metric": args.metric, "interval": args.interval}
-    data = read_labelled(args.table, read_options(args), uses_of(args, fold), args.task, hints)
+    implied = implied_task(settings | {"metric": args.metric, "interval": args.interval})
+    data = read_labelled(args.table, read_options(args), uses_of(args, fold), args.task, implied)
     if (targets := data.targets) is None:
         raise RownetError("--target needs the name of a column.")
     show_size(screen, args.table, data)
@@ -93,11 +96,23 @@ def steering(data: Labelled) -> dict[str, Any]:
     return {argument: data.column(name) for argument, name in names.items()}
 
 
-def scoring_options(args: Namespace, screen: Screen, fits: bool = True) -> dict[str, Any]:
-    names = ("metric", "baselines", "alpha", "max_correlation") if fits else ("metric",)
+def examples_of(data: Labelled) -> Examples:
+    """The rows of the run, with the roles that were shown."""
+    assert data.targets is not None
+    uses, given = data.uses, steering(data).values()
+    examples = Examples.of(data.features, data.targets, *given, roles=data.feature_roles)
+    names = {"group": tuple(uses.groups), "time": () if uses.time is None else (uses.time,)}
+    return replace(examples, steering={use: each for use, each in names.items() if each})
+
+
+def scoring_options(
+    args: Namespace, screen: Screen, scored: Labelled, fits: bool = True
+) -> dict[str, Any]:
+    names = ("metric", "baselines", "alpha", "max_correlation", "split") if fits else ("metric",)
+    by = {} if args.by is None else {"by": scored.steering.select([args.by])}
     coverage = {} if args.interval is None else {"coverage": args.interval}
     given = {name: getattr(args, name) for name in names}
-    return given | coverage | {"on_stage": screen.stage}
+    return given | coverage | by | {"on_stage": screen.stage}
 
 
 def cluster(args: Namespace) -> AbstractContextManager[Any]:

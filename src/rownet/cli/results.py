@@ -1,7 +1,7 @@
 """An evaluation in the terminal: scores beside the baselines, then what they come to."""
 
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rownet.cli.dispatch import Summary
@@ -9,15 +9,13 @@ from rownet.cli.reporting import wants_report, write_report
 from rownet.cli.screen import Cell, Screen, short
 from rownet.cli.settings import in_flags
 from rownet.data.labelled import Labelled
-from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.explain import explained
-from rownet.evaluation.results import Evaluation
+from rownet.evaluation.results import Coverage, Evaluation
 from rownet.inspection.exploration import Exploration
 from rownet.inspection.results import Importance, Note
-from rownet.metrics.measures import METRIC_LABELS, figure
+from rownet.metrics.registry import figure, label_of
 
 MAX_PARTS, MAX_IMPORTANT, BAR_WIDTH = 12, 15, 20
-ABOUT_SETTINGS = ("baselines", "time")
 PART_METRICS = ("precision", "recall", "f1", "r2", "rmse", "mae")
 
 
@@ -29,6 +27,7 @@ def conclude(args: Namespace, screen: Screen, result: Evaluation, data: Labelled
     screen.say(result.split)
     _show_scores(screen, result)
     _show_parts(screen, result)
+    _show_segments(screen, result)
     if args.importance and result.explanation:
         _show_importance(screen, result.explanation.importance)
     screen.say()
@@ -47,18 +46,32 @@ def summary_of(result: Evaluation | Exploration, data: Labelled) -> Summary:
 
 
 def _show_scores(screen: Screen, result: Evaluation) -> None:
-    metrics = result.headline
+    metrics, n_folds = result.headline, len(result.fold_scores)
     rows: list[Sequence[Cell]] = [_row("network", result.scores, metrics, "bold")]
-    if result.fold_scores:
+    if n_folds:
         rows.append(_row("  standard error", result.standard_errors, metrics, "dim"))
     elif result.intervals:
         for end, name in enumerate(("  95% from", "      to")):
             ends = {metric: interval[end] for metric, interval in result.intervals.items()}
             rows.append(_row(name, ends, metrics, "dim"))
-    for name, baseline in reversed(result.baselines.items()):
-        rows.append(_row(BASELINE_LABELS[name].removeprefix("a "), baseline.scores, metrics))
+    rows += [_row(f"  {name}", scores, metrics) for name, scores in _other_views(result)]
+    for baseline in reversed(result.baselines.values()):
+        rows.append(_row(baseline.label.removeprefix("a "), baseline.scores, metrics))
+    title = f"mean of {n_folds} folds" if n_folds else ""
     screen.say()
-    screen.table(["", *(METRIC_LABELS[each] for each in metrics)], rows, "w" + "r" * len(metrics))
+    screen.table([title, *map(label_of, metrics)], rows, "w" + "r" * len(metrics))
+
+
+def _other_views(result: Evaluation) -> Iterator[tuple[str, Mapping[str, float]]]:
+    """The network's scores on other rows, or with its rows counted another way."""
+    if subjects := result.per_subject:
+        yield f"by subject ({subjects.n_subjects:,})", subjects.scores
+    if check := result.split_check:
+        yield check.other_label, check.other_scores
+    if result.twins and not result.twins.counted:
+        yield "with copies of training rows", result.twins.scores_with
+    if result.at_fit:
+        yield "held out at fit", result.at_fit.scores
 
 
 def _row(
@@ -77,9 +90,27 @@ def _show_parts(screen: Screen, result: Evaluation) -> None:
         [short(name), f"{part.n_rows:,}", *_row(name, part.scores, metrics)[1:]]
         for name, part in parts.items()
     ]
-    header = ["target" if result.per_target else "class", "rows", *map(METRIC_LABELS.get, metrics)]
+    header = [_pooled("target" if result.per_target else "class", result), "rows"]
     screen.say()
-    screen.table([str(each) for each in header], rows, "wr" + "r" * len(metrics))
+    screen.table([*header, *map(label_of, metrics)], rows, "wr" + "r" * len(metrics))
+
+
+def _pooled(title: str, result: Evaluation) -> str:
+    return f"{title}, all folds pooled" if result.fold_scores else title
+
+
+def _show_segments(screen: Screen, result: Evaluation) -> None:
+    if result.by is None:
+        return
+    first, *others = dict.fromkeys((result.comparison.metric, *result.headline))
+    rows = []
+    for value, part in result.by.values.items():
+        ends = " to ".join(figure(end, first) for end in part.intervals.get(first, ()))
+        _, score, *more = _row(value, part.scores, [first, *others])
+        rows.append([short(value), f"{part.n_rows:,}", score, (ends, "dim"), *more])
+    header = [_pooled(short(result.by.column), result), "rows", label_of(first), "95% range"]
+    screen.say()
+    screen.table([*header, *map(label_of, others)], rows, "wrrr" + "r" * len(others))
 
 
 def _show_importance(screen: Screen, importance: Importance) -> None:
@@ -104,17 +135,27 @@ def _show_findings(screen: Screen, result: Evaluation) -> None:
             f"The positive class is {short(result.positive)}, "
             f"from a probability of {result.threshold:.3g}."
         )
-    if filtered := [each for each in result.roles if each.reason.startswith("correlated with")]:
-        screen.say(f"The correlation filter dropped {len(filtered):,} column(s).")
     screen.say((result.comparison.text, "green" * (result.comparison.network_is == "better")))
     if verdict := result.verdict:
         style = "bold green" if verdict.kind == "well fitted" else "bold yellow"
         advice = in_flags(verdict.advice)
         screen.say((f"{verdict.kind.capitalize()}.", style), f" {verdict.text} {advice}")
-    if coverage := result.coverage:
-        screen.say(
-            f"The {coverage.asked:.0%} prediction intervals held the truth in "
-            f"{coverage.measured:.1%} of scored rows."
-        )
+    if result.at_fit:
+        worse = "worse" in (result.at_fit.now_is, result.at_fit.coverage_is)
+        screen.say((result.at_fit.text, "bold yellow" * worse))
+    if result.coverage:
+        screen.say(_coverage_text(result.coverage))
     for note in result.notes:
-        screen.note(in_flags(note.text) if note.kind in ABOUT_SETTINGS else note.text)
+        screen.note(in_flags(note.text))
+
+
+def _coverage_text(coverage: Coverage) -> str:
+    text = (
+        f"The {coverage.asked:.0%} prediction intervals held the truth in {coverage.measured:.1%} "
+        "of scored rows"
+    )
+    if fifths := ", ".join(f"{each.measured:.0%}" for each in coverage.fifths):
+        text += f" ({fifths} from the lowest fifth of predictions to the highest)"
+    text += f", and are {figure(coverage.mean_width)} wide on average."
+    loss = coverage.pinball_loss
+    return text if loss is None else f"{text} The quantiles' pinball loss is {figure(loss)}."

@@ -24,6 +24,7 @@ class Screen:
 
     def __init__(self, aside: bool = False, quiet: bool = False) -> None:
         self.quiet = quiet
+        self._noted: set[str] = set()
         self._remarks = _console(sys.stderr)
         self._results = self._remarks if aside else _console(sys.stdout)
 
@@ -57,7 +58,10 @@ class Screen:
             _paragraph(self._remarks, _text((stage, "dim")))
 
     def note(self, text: str) -> None:
-        _paragraph(self._remarks, _text(("Note: ", "yellow"), text))
+        """Once, however many folds or members it holds for."""
+        if text not in self._noted:
+            self._noted.add(text)
+            _paragraph(self._remarks, _text(("Note: ", "yellow"), text))
 
     def error(self, text: str) -> None:
         _paragraph(self._remarks, _text(("Error: ", "bold red"), text))

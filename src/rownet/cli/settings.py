@@ -1,15 +1,15 @@
 """Settings, shown as the flags that would give them."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rownet.cli.flags import HINTS, flag
+from rownet.cli.flags import flag
 from rownet.cli.screen import Screen, counted
+from rownet.evaluation.advice import Setting, worded
 
 MAX_TRIALS = 5
-_ASSIGNMENT = re.compile(rf"\b({'|'.join(HINTS)}|baselines)=(\([^)]*\)|\"\w+\"|[\w.+-]*\w)")
-_BARE_NAME = re.compile(rf"\b({'|'.join(name for name in HINTS if '_' in name)})\b")
+FLAGS = {"groups": "--group", "times": "--time"}
+"""Those that are not spelled as in Python."""
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -19,10 +19,12 @@ def as_flags(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
 def in_flags(advice: str) -> str:
     """Advice written for Python, such as `hidden=(64, 64)`, as `--hidden 64,64`."""
 
-    def respell(found: re.Match[str]) -> str:
-        return flag(found[1]) + " " + re.sub(r'[()" ]', "", found[2])
+    def spell(setting: Setting) -> str:
+        name = FLAGS.get(setting.name, flag(setting.name))
+        bare = setting.value is None or setting.value is True
+        return name if bare else f"{name} {_typed(setting.value)}"
 
-    return _BARE_NAME.sub(lambda found: flag(found[1]), _ASSIGNMENT.sub(respell, advice))
+    return worded(advice, spell)
 
 
 def show_trials(screen: Screen, trials: Sequence[Mapping[str, Any]]) -> None:

@@ -1,11 +1,12 @@
 """The rows of a run with all that travels with them: targets, weights, groups, times and roles."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from rownet import scratch
 from rownet.data.encoded import checked_weights
 from rownet.data.splits import Splitter
 from rownet.errors import RownetError, listed
@@ -27,6 +28,14 @@ class Examples:
     n_rows_in_run: int
     """The recipe is chosen for this many rows, however few of them are taken."""
     weights: Array | None = None
+    steering: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names of the "group" and "time" columns, where they are known."""
+    trusted: Array | None = None
+    """False where the target is a wild value. An evaluation neither learns nor scores those."""
+    by: Table | None = None
+    """The one column by whose values the scores are broken down."""
+    source: Any = None
+    """X as it was given, for a pipeline's steps and the user's own baselines."""
 
     @classmethod
     def of(
@@ -50,30 +59,50 @@ class Examples:
         # A row of no weight is a row that is not there.
         counted = table if checked is None or checked.all() else table.take(checked > 0)
         decided = roles if isinstance(roles, tuple) else decide_roles(counted, roles)
-        return cls(table, targets, splitter, decided, len(counted), checked)
+        names = {"group": _names_of(groups), "time": _names_of(times)}
+        steering = {use: each for use, each in names.items() if each}
+        return cls(table, targets, splitter, decided, len(counted), checked, steering)
 
     @classmethod
-    def for_model(
-        cls, model: Model, X: Any, y: Any, groups: Any = None, weights: Any = None
-    ) -> "Examples":
-        """New rows, in the column names and the classes of a fitted model."""
+    def for_model(cls, model: Model, X: Any, y: Any, *steering: Any) -> "Examples":
+        """New rows, in a fitted model's columns and classes, with groups, times and weights."""
         known = Targets(model.task, model.target_names, np.asarray(model.classes), np.empty(0))
         table, targets = model.encoder.schema.align(X), aligned_targets(known, y)
-        return cls.of(table, targets, groups, weights=weights, roles=model.encoder.roles)
+        return cls.of(table, targets, *steering, roles=model.encoder.roles)
 
-    def like(self, X: Any, y: Any, groups: Any = None, weights: Any = None) -> "Examples":
+    def like(self, X: Any, y: Any, *steering: Any) -> "Examples":
         """Other rows, in the column names, the roles and the classes of these."""
         table, targets = Schema(self.roles, {}).align(X), aligned_targets(self.targets, y)
-        return Examples.of(table, targets, groups, weights=weights, roles=self.roles)
+        return Examples.of(table, targets, *steering, roles=self.roles)
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    def with_source(self, X: Any) -> "Examples":
+        if isinstance(X, Mapping):  # scikit-learn takes no dict of columns
+            import polars as pl
+
+            X = pl.DataFrame(dict(X))
+        return replace(self, source=X)
+
     def take(self, rows: Array) -> "Examples":
-        weights = None if self.weights is None else self.weights[rows]
-        table, targets = self.table.take(rows), self.targets.take(rows)
-        splitter = self.splitter.take(rows)
-        return replace(self, table=table, targets=targets, splitter=splitter, weights=weights)
+        from sklearn.utils import _safe_indexing  # documented, despite its name
+
+        return replace(
+            self,
+            table=self.table.take(rows),
+            targets=self.targets.take(rows),
+            splitter=self.splitter.take(rows),
+            weights=None if self.weights is None else scratch.take(self.weights, rows),
+            trusted=None if self.trusted is None else self.trusted[rows],
+            by=None if self.by is None else self.by.take(rows),
+            source=None if self.source is None else _safe_indexing(self.source, rows),
+        )
+
+    def only_trusted(self) -> "Examples":
+        if self.trusted is None or self.trusted.all():
+            return self
+        return self.take(np.flatnonzero(self.trusted))
 
     def sample(self, most: int) -> "Examples":
         return self if len(self) <= most else self.take(sample_rows(len(self), most))
@@ -82,15 +111,21 @@ class Examples:
         return np.ones(len(self)) if self.weights is None else self.weights
 
 
+def _names_of(values: Any) -> tuple[str, ...]:
+    """Those of a frame's columns, or of a series."""
+    names = getattr(values, "columns", [getattr(values, "name", None)])
+    return tuple(name for name in names if name and isinstance(name, str))
+
+
 def typed(table: Table, roles: Iterable[ColumnRole]) -> Table:
     """The columns in use, with numbers and dates that came as text read as what they are."""
     columns: dict[str, Column] = {}
     for each in roles:
-        if each.role in ("category", "text"):
-            columns[each.name] = table[each.name]
-        elif each.role != "drop":
+        if each.role in ("number", "date"):
             kind = Dates if each.role == "date" else Numbers
             columns[each.name] = kind(quantity(each, table[each.name]))
+        elif each.role != "drop":
+            columns[each.name] = table[each.name]
     return replace(table, columns=columns)
 
 

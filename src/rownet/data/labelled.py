@@ -38,6 +38,8 @@ class Uses:
     weight: str | None = None
     fold: str | None = None
     keep: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    """Further columns that are needed for scoring, and may be features too."""
     keep_as_text: bool = False
     """For a text file: the kept cells stay as they were typed."""
     group_is_one_name: bool = False
@@ -73,7 +75,8 @@ class Uses:
     @property
     def needed(self) -> list[str]:
         """The columns that are read whether or not they are features."""
-        return list(dict.fromkeys([*self.set_apart, *([] if self.time is None else [self.time])]))
+        time = [] if self.time is None else [self.time]
+        return list(dict.fromkeys([*self.set_apart, *time, *self.also]))
 
     @property
     def names_of_groups(self) -> list[str]:
@@ -118,9 +121,9 @@ def read_labelled(
     options: ReadOptions,
     uses: Uses,
     task: Kind | None = None,
-    settings: Mapping[str, Any] | None = None,
+    implied: tuple[Kind, str] | None = None,
 ) -> Labelled:
-    """Read a file to learn from. Without `task`, the targets and `settings` decide it."""
+    """Read a file to learn from. Without `task`, the targets and `implied` decide it."""
     task = task or next((TASKS[r] for r in map(uses.roles.get, uses.targets) if r in TASKS), None)
     uses = _with_group_resolved(uses, source, options)
     unread = [name for name in uses.having("drop") if name not in uses.needed]
@@ -138,7 +141,7 @@ def read_labelled(
     targets, reason = None, "as asked"
     if uses.targets:
         if task is None:
-            task, reason = choose_task(file.target_cells(), settings or {})
+            task, reason = choose_task(file.target_cells(), implied)
             file.leave_out_unlabelled(are_numbers=task == "regression")
         targets = file.targets(task == "classification")
     table = file.labelled_rows()

@@ -6,14 +6,14 @@ targets play no part, so guesses at a row's target cannot be tested against it.
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from rownet.data.examples import Examples
 from rownet.data.identity import input_hashes
-from rownet.features.schema import Schema
-from rownet.tables.table import Array, Table
+from rownet.tables.table import Array
 
 Sketch = Mapping[str, Any]
 
@@ -25,36 +25,41 @@ CLEAR_EXCESS = math.log(2000)
 """The log likelihood ratio above which matches are not put down to chance."""
 
 
-def sketches_of(schema: Schema, table: Table, earlier: Sequence[Sketch] = ()) -> list[Sketch]:
-    """For `Model.about["trained_on"]`. `earlier` are those of the model that a fit went on from."""
-    hashes = input_hashes(schema, table.take(slice(None, None, -(-len(table) // MAX_ROWS))))
+def remembered(data: Examples, earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """What `Model.about` keeps of a fit's rows. `earlier` is that of a model that goes on."""
+    steering = {use: list(names) for use, names in data.steering.items()}
+    sketch = _sketch_of(data)
+    others = [each for each in earlier.get("trained_on", ()) if each != sketch]
+    before = {use: earlier[use] for use in ("group", "time") if use in earlier}
+    return before | steering | {"trained_on": [*others, sketch][-MAX_SKETCHES:]}
+
+
+def _sketch_of(data: Examples) -> Sketch:
+    stride = math.ceil(len(data) / MAX_ROWS)
+    hashes = input_hashes(data.roles, data.table.take(slice(None, None, stride)))
+    if data.weights is not None and data.weights[::stride].any():
+        hashes = hashes[data.weights[::stride] > 0]
     distinct, counts = np.unique(hashes, return_counts=True)
     bits = np.zeros(8 * math.ceil(BITS_PER_ROW * len(distinct) / 8), bool)
     bits[distinct % np.uint64(len(bits))] = True
     # A new row equals some training row about as often as a training row equals another.
     repeats = 1 - np.count_nonzero(counts == 1) / len(hashes)
-    sketch = {
+    return {
         "bits": base64.b64encode(np.packbits(bits).tobytes()).decode(),
         "chance": round(float(repeats + (1 - repeats) * bits.mean()), 4),
     }
-    return [*(each for each in earlier if each != sketch), sketch][-MAX_SKETCHES:]
 
 
-def maybe_trained_on(sketches: Sequence[Sketch], schema: Schema, table: Table) -> Array:
+def maybe_trained_on(about: Mapping[str, Any], data: Examples) -> Array:
     """The rows that match a sketch which more rows match than chance explains."""
-    suspect = np.zeros(len(table), bool)
-    if not sketches:
-        return suspect
-    hashes = input_hashes(schema, table)
+    suspect, hashes = np.zeros(len(data), bool), input_hashes(data.roles, data.table)
     # Equal rows match or miss together, so they count as one piece of evidence.
     distinct = np.unique(hashes)
-    for sketch in sketches:
+    for sketch in about.get("trained_on", ()):
         bits = np.unpackbits(np.frombuffer(base64.b64decode(sketch["bits"]), np.uint8)) > 0
         size = np.uint64(len(bits))
-        if (
-            _excess(float(bits[distinct % size].mean()), sketch["chance"]) * len(distinct)
-            > CLEAR_EXCESS
-        ):
+        matched = float(bits[distinct % size].mean())
+        if _excess(matched, sketch["chance"]) * len(distinct) > CLEAR_EXCESS:
             suspect |= bits[hashes % size]
     return suspect
 

@@ -36,7 +36,7 @@ class Splitter:
         return cls(
             _strata(targets),
             None if groups is None else group_codes(groups, len(targets)),
-            None if times is None else instants(_complete(times, "time", len(targets))),
+            None if times is None else instants(complete(times, "time", len(targets))),
         )
 
     def take(self, rows: Array) -> "Splitter":
@@ -130,7 +130,7 @@ def _strata(targets: Targets) -> Array:
     return np.searchsorted(np.quantile(first, shares, method="lower"), first)
 
 
-def _complete(values: Any, what: str, n_rows: int) -> Column:
+def complete(values: Any, what: str, n_rows: int) -> Column:
     column = as_column(values)
     if len(column) != n_rows:
         raise RownetError(f"There are {len(column):,} {what}s for {n_rows:,} rows.")

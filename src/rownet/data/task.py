@@ -1,8 +1,8 @@
 """Whether targets are classes or quantities, by their cells and by the settings given."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -20,26 +20,18 @@ _COUNT_NAME = re.compile(
     r"|kids|claims|goals|accidents|defects|errors|calls|orders|purchases|events|admissions)\b"
 )
 
-CLASS_SETTINGS = ("class_weight", "threshold", "positive")
-REGRESSION_SETTINGS = ("scale_target", "interval")
-SETTINGS_THAT_MEASURE = ("monitor", "metrics", "metric", "loss")
-# Words in the names of metrics and losses.
-CLASS_WORDS = (
-    *("accuracy", "f1", "precision", "recall", "auc", "jaccard", "brier", "matthews"),
-    *("log_loss", "entropy"),
-)
-REGRESSION_WORDS = (
-    *("r2", "mae", "mse", "error", "deviance", "variance"),
-    *("squared", "absolute", "huber", "quantile", "poisson"),
-)
 
+def choose_task(
+    targets: Mapping[str, Column], implied: tuple[Kind, str] | None = None
+) -> tuple[Kind, str]:
+    """The task and why. Whole numbers could be either, so there a task that is `implied` stands.
 
-def choose_task(targets: Mapping[str, Column], settings: Mapping[str, Any]) -> tuple[Kind, str]:
-    """The task and why. Whole numbers could be either, so there a metric or setting settles it."""
+    It comes with the metric or setting that implies it.
+    """
     name, first = next(iter(targets.items()))
     numbers = [each.values for each in targets.values() if isinstance(each, Numbers)]
     whole = len(numbers) == len(targets) and all(map(_are_whole, numbers))
-    if whole and (implied := next(_implied(settings), None)):
+    if whole and implied:
         return implied[0], f"the target holds whole numbers, and {implied[1]} is for {implied[0]}"
     if len(targets) > 1 and whole and all(np.isin(each, (0, 1)).all() for each in numbers):
         return "classification", "every target holds 0 or 1"
@@ -96,16 +88,3 @@ def _are_counts(name: str, distinct: Array, frequencies: Array) -> bool:
     steps, peak = np.diff(np.sqrt(frequencies)), frequencies.argmax()
     peaks_once = (steps[:peak] > -2).all() and (steps[peak:] < 2).all()
     return bool(peaks_once and frequencies[-1] < frequencies[peak] / 3)
-
-
-def _implied(settings: Mapping[str, Any]) -> Iterator[tuple[Kind, str]]:
-    for setting in SETTINGS_THAT_MEASURE:
-        given = settings.get(setting)
-        for name in map(str, given if isinstance(given, list | tuple) else [given]):
-            if any(word in name.lower() for word in CLASS_WORDS):
-                yield "classification", name
-            elif any(word in name.lower() for word in REGRESSION_WORDS):
-                yield "regression", name
-    given = [name for name, value in settings.items() if value is not None]
-    yield from (("classification", name) for name in CLASS_SETTINGS if name in given)
-    yield from (("regression", name) for name in REGRESSION_SETTINGS if name in given)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from rownet.data.examples import Examples
+from rownet.data.sketch import remembered
 from rownet.ensemble.calibration import calibrated_head
 from rownet.ensemble.closed_form import MemberFitter, join
 from rownet.ensemble.linear_member import fit_linear_member
@@ -79,6 +80,7 @@ def fit(
         head = calibrated_head(model, examples.table, dataset, settings, ensemble.held)
     about = {"rownet": __version__, "n_rows": len(examples), "settings": settings.as_dict()}
     about |= {"given": sorted(given), "folds": folds_key(dataset, settings)}
+    about |= remembered(examples, previous.about if previous else {})
     if previous:
         head = head_after(
             previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])

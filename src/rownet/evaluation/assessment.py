@@ -1,164 +1,197 @@
-"""From finished trials to one Evaluation."""
+"""From finished folds to one Evaluation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from rownet.data.examples import Examples
 from rownet.data.identity import versions
-from rownet.data.splits import Splitter
+from rownet.errors import RownetError
 from rownet.evaluation import notes
 from rownet.evaluation.comparison import beside_network, compare, score_runs
+from rownet.evaluation.coverage import coverage_of
+from rownet.evaluation.decisions import decisions_of
 from rownet.evaluation.fold_result import FoldResult
+from rownet.evaluation.pipelines import network_of
 from rownet.evaluation.plan import Plan
 from rownet.evaluation.predictions import Predictions
-from rownet.evaluation.results import Coverage, Duplicates, Evaluation
+from rownet.evaluation.results import Duplicates, Evaluation
 from rownet.evaluation.scoring import Scorer
-from rownet.evaluation.verdict import judge
-from rownet.features.roles import ColumnRole
+from rownet.evaluation.segments import by_segment, by_subject
+from rownet.evaluation.verdict import Evidence, judge
 from rownet.inspection.association import find_leaks
 from rownet.inspection.notes import about_leaks
 from rownet.inspection.results import Provenance
+from rownet.metrics.formulas import Scored
 from rownet.metrics.outputs import Outputs
-from rownet.metrics.registry import HEADLINES
+from rownet.metrics.registry import METRICS
+from rownet.tables.table import Array
+
+MIN_ROWS_WITHOUT_TWINS = 5
 
 
 def assess(
     job: Literal["fit", "cv", "evaluate"],
     data: Examples,
-    trials: Sequence[FoldResult],
+    folds: Sequence[FoldResult],
     plan: Plan,
     split: str,
-    options: Mapping[str, Any],
-    data_hash: str,
-    estimator: Any = None,
+    provenance: Provenance,
 ) -> Evaluation:
-    """`data` is the table that the trials' `rows` point into."""
-    first, targets = trials[0], data.targets
+    """`data` is the table that the folds' `rows` point into."""
+    twins, masks = _counted(data, folds, plan)
+    unscored = [fold.where(~mask) for fold, mask in zip(folds, masks, strict=True)]
+    every_fold, first, targets = folds, folds[0], data.targets
+    folds = [fold.where(mask) for fold, mask in zip(folds, masks, strict=True) if mask.any()]
+    if not folds:
+        raise RownetError("Every held-out row has a wild target, so nothing can be scored.")
     model, binary = first.model, targets.task == "binary"
-    scorer = Scorer.of(data, [trial.rows for trial in trials], model.positive)
-    scores = scorer.score([trial.outputs for trial in trials])
-    fallback = "mae" if targets.task == "regression" else "log_loss"
-    metric = plan.metric if plan.metric in scores.values else fallback
-    runs = {
-        name: [trial.baselines[name] for trial in trials]
-        for name in first.baselines
-        if all(name in trial.baselines for trial in trials)
-    }
+    scorer = _scorer(data, folds, plan)
+    scores = scorer.score([fold.outputs for fold in folds])
+    fallback = METRICS["mae" if targets.task == "regression" else "log_loss"]
+    metric = plan.metric if plan.metric.name in scores.values else fallback
+    names = [name for name in first.baselines if all(name in fold.baselines for fold in folds)]
+    runs = {name: [fold.baselines[name] for fold in folds] for name in names}
     rivals = {name: score_runs(runs[name], scorer, metric) for name in runs}
-    baselines = {n: beside_network(runs[n], rivals[n], scores, scorer, metric) for n in runs}
-    predictions = _in_row_order(data, trials)
-    breakdown = scorer.breakdown(predictions.outputs)
-    several = len(targets.names) > 1
-    train_scores = _mean_train_scores(trials)
-    leaks = find_leaks(data, model.encoder.roles)
-    twins = _twins(trials, scorer)
+    baselines = {n: beside_network(n, runs[n], rivals[n], scores, scorer, metric) for n in runs}
+    comparison = compare(scores.values, baselines, metric.name)
+
+    predictions = _in_row_order(data, folds)
+    if not all(mask.all() for mask in masks):
+        predictions = replace(predictions, unscored=_in_row_order(data, unscored))
+    scored, outputs = data.take(predictions.rows), predictions.outputs
+    pooled = Scored(scored.targets, outputs, scorer.bootstrap, scorer.positive)
+    breakdown = scorer.breakdown(outputs)
+    losses = _of_each_row(folds, [fold.pinball_losses for fold in folds])
+    coverage = coverage_of(predictions, losses, scorer.bootstrap, plan.coverage)
+    threshold = float(np.median([fold.model.threshold for fold in folds]))
+    train_scores = _mean_train_scores(folds)
+    leaks = find_leaks(data.only_trusted(), data.roles)
+    evidence = Evidence(train_scores, scores, rivals, baselines, comparison, pooled, plan.loss)
     return Evaluation(
         job=job,
         task=targets.task,
         target_names=targets.names,
         classes=tuple(targets.classes.tolist()),
         positive=targets.classes.tolist()[scorer.positive] if binary else None,
-        threshold=float(np.median([each.model.threshold for each in trials])) if binary else None,
+        threshold=threshold if binary else None,
         n_rows=len(data),
-        n_scored=len(predictions.rows),
+        n_scored=len(scored),
         split=split,
+        split_check=None,
         grouped=data.splitter.groups is not None,
         refitted=False,
         scores=scores.values,
         intervals=scores.intervals,
         standard_errors=scores.standard_errors,
         fold_scores=scores.folds,
+        fold_labels=tuple(fold.label for fold in folds if scores.folds),
         train_scores=train_scores,
         per_class=breakdown if targets.values.ndim == 1 else {},
-        per_target=breakdown if several else {},
+        per_target=breakdown if len(targets.names) > 1 else {},
+        per_subject=by_subject(scored, outputs, scorer, model),
+        by=by_segment(scored, outputs, scorer),
+        at_fit=None,
         baselines=baselines,
-        comparison=compare(scores.values, baselines, metric),
-        verdict=judge(train_scores, scores, rivals, first.history, first.settings),
+        comparison=comparison,
+        verdict=judge(evidence, first.history, first.settings),
         notes=(
             *about_leaks(leaks),
-            *notes.about_twins(twins, scores.values, HEADLINES[targets.task][:3]),
+            *notes.about_wild_targets(data),
+            *notes.about_twins(twins, targets.task),
+            *notes.about_coverage(coverage, len(scored)),
             *notes.about_scoring(scorer, scores, len(model.classes)),
-            *notes.about_time(trials),
-            *notes.about_filter(trials, plan),
-            *notes.about_baselines(baselines, trials, targets, plan),
+            *notes.about_time(every_fold),
+            *notes.about_filter(plan),
+            *notes.about_baselines(baselines, folds, targets, plan),
         ),
         leaks=leaks,
         twins=twins,
-        coverage=_coverage(data, trials, plan.coverage),
-        roles=explained_roles(model.encoder.roles, first.filtered),
+        coverage=coverage,
+        decisions=decisions_of(pooled, threshold) if binary else None,
+        roles=model.encoder.roles,
+        filtered=dict(plan.filtered),
         explanation=None,
-        provenance=_provenance(estimator, first, {**options, **asdict(plan)}, data_hash),
+        provenance=provenance,
         model=None,
         predictions=predictions,
         history=first.history,
-        held_out=tuple((trial.model, trial.sample) for trial in trials),
+        held_out=tuple((fold.model, fold.sample) for fold in every_fold),
+        held_out_rows=tuple(fold.sample_rows for fold in every_fold),
     )
 
 
-def explained_roles(
-    roles: Sequence[ColumnRole], filtered: Mapping[str, str]
-) -> tuple[ColumnRole, ...]:
-    return tuple(
-        replace(each, reason=f"correlated with {filtered[each.name]!r}")
-        if each.name in filtered
-        else each
-        for each in roles
-    )
-
-
-def split_rule(splitter: Splitter) -> str:
-    """How `splitter` splits, as words that follow "split"."""
-    if splitter.times is not None:
-        whole = "" if splitter.groups is None else ", with each group kept whole"
-        return f"by time, so that training rows come first{whole}"
-    if splitter.groups is not None:
-        return "by group, so that no group is on both sides"
-    return "at random, stratified by the target"
-
-
-def _provenance(
-    estimator: Any, trial: FoldResult, options: dict[str, Any], digest: str
+def provenance_of(
+    estimator: Any, fold: FoldResult, options: Mapping[str, Any], data_hash: str
 ) -> Provenance:
-    settings = trial.settings
-    if estimator is not None:
-        options = {"estimator": " ".join(repr(estimator).split()), **options}
-        if estimator.time_limit:  # the trial had only its share of it
-            settings = settings | {"time_limit": estimator.time_limit}
-    return Provenance(settings, options, versions(), digest)
+    settings = fold.settings
+    if time_limit := network_of(estimator).time_limit:  # the fold had only its share of it
+        settings = settings | {"time_limit": time_limit}
+    options = {"estimator": " ".join(repr(estimator).split()), **options}
+    return Provenance(settings, options, versions(), data_hash)
 
 
-def _in_row_order(data: Examples, trials: Sequence[FoldResult]) -> Predictions:
-    rows, first = np.unique(np.concatenate([trial.rows for trial in trials]), return_index=True)
-    folds = np.repeat(np.arange(1, len(trials) + 1), [len(trial.rows) for trial in trials])
-    outputs = Outputs.join([trial.outputs for trial in trials])
-    return Predictions(data.targets, rows, outputs.take(first), folds[first])
+def _scorer(data: Examples, folds: Sequence[FoldResult], plan: Plan) -> Scorer:
+    return Scorer.of(data, [fold.rows for fold in folds], folds[0].model.positive, plan.metrics)
 
 
-def _mean_train_scores(trials: Sequence[FoldResult]) -> dict[str, float]:
+def _counted(
+    data: Examples, folds: Sequence[FoldResult], plan: Plan
+) -> tuple[Duplicates | None, list[Array]]:
+    """Which of each fold's rows count: none with a wild target, and no copy of a training row."""
+    trusted = [
+        np.ones(len(fold.rows), bool) if data.trusted is None else data.trusted[fold.rows]
+        for fold in folds
+    ]
+    fresh = [
+        mask if fold.has_twin is None else mask & ~fold.has_twin
+        for fold, mask in zip(folds, trusted, strict=True)
+    ]
+    n_trusted, n_fresh = (sum(map(np.count_nonzero, masks)) for masks in (trusted, fresh))
+    if n_fresh == n_trusted:
+        return None, trusted
+
+    def pooled(masks: Sequence[Array]) -> dict[str, float]:
+        parts = [fold.where(mask) for fold, mask in zip(folds, masks, strict=True)]
+        if not data.weights_or_ones()[np.concatenate([part.rows for part in parts])].any():
+            return {}
+        return _scorer(data, parts, plan).pooled([part.outputs for part in parts])
+
+    copies = plan.split == "auto" and any(fold.twins_are_copies for fold in folds)
+    counted = not copies or n_fresh < MIN_ROWS_WITHOUT_TWINS
+    share = (n_trusted - n_fresh) / n_trusted
+    n_rows = round(share * len(np.unique(np.concatenate([fold.rows for fold in folds]))))
+    twins = Duplicates(n_rows, share, counted, pooled(trusted), pooled(fresh))
+    return twins, trusted if counted else fresh
+
+
+def _of_each_row(folds: Sequence[FoldResult], values: Sequence[Array | None]) -> Any:
+    """The folds' values in the table's order, each from the first fold that held its row out."""
+    given = [each for each in values if each is not None]
+    if len(given) < len(folds):
+        return None
+    _, first = np.unique(np.concatenate([fold.rows for fold in folds]), return_index=True)
+    return np.concatenate(given)[first]
+
+
+def _in_row_order(data: Examples, folds: Sequence[FoldResult]) -> Predictions:
+    outputs = Outputs(
+        _of_each_row(folds, [fold.outputs.values for fold in folds]),
+        _of_each_row(folds, [fold.outputs.decisions for fold in folds]),
+    )
+    kind = object if isinstance(folds[0].label, str) else None
+    labels = _of_each_row(folds, [np.full(len(fold.rows), fold.label, kind) for fold in folds])
+    bounds = _of_each_row(folds, [fold.bounds for fold in folds])
+    lower, upper = (None, None) if bounds is None else (bounds[..., 0], bounds[..., 1])
+    rows = _of_each_row(folds, [fold.rows for fold in folds])
+    return Predictions(data.targets, rows, outputs, labels, lower, upper)
+
+
+def _mean_train_scores(folds: Sequence[FoldResult]) -> dict[str, float]:
     return {
-        name: float(np.mean([trial.train_scores[name] for trial in trials]))
-        for name in trials[0].train_scores
-        if all(name in trial.train_scores for trial in trials)
+        name: float(np.mean([fold.train_scores[name] for fold in folds]))
+        for name in folds[0].train_scores
+        if all(name in fold.train_scores for fold in folds)
     }
-
-
-def _twins(trials: Sequence[FoldResult], scorer: Scorer) -> Duplicates | None:
-    masks = [trial.has_twin for trial in trials if trial.has_twin is not None]
-    if not masks or not (has_twin := np.concatenate(masks)).any():
-        return None
-    share = float(has_twin.mean())
-    without = scorer.score_where([trial.outputs for trial in trials], ~has_twin)
-    return Duplicates(round(share * len(scorer.targets)), share, without)
-
-
-def _coverage(data: Examples, trials: Sequence[FoldResult], asked: float) -> Coverage | None:
-    if not all(trial.model.reaches(0.5 - asked / 2) for trial in trials):
-        return None
-    truth = np.concatenate([data.targets.values[t.rows] for t in trials])
-    bounds = [t.model.predict_interval(data.table.take(t.rows), asked) for t in trials]
-    lower, upper = np.concatenate(bounds, axis=1).reshape(2, *truth.shape)
-    held = (lower <= truth) & (truth <= upper)
-    return Coverage(asked, float(held.mean()), float(np.mean(upper - lower)))

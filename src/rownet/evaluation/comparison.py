@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,26 +10,32 @@ from rownet.evaluation.baselines import BASELINE_LABELS, BaselineRun
 from rownet.evaluation.results import Baseline, Coefficients, Comparison, Standing
 from rownet.evaluation.scoring import Scorer, Scores
 from rownet.metrics.bootstrap import Interval
-from rownet.metrics.measures import LOWER_IS_BETTER, METRIC_LABELS, figure
+from rownet.metrics.registry import Metric, figure, label_of
 
 MAX_OUTPUTS_RANKED = 20
+RANKING = ("roc_auc", "average_precision")
 
 
-def score_runs(runs: Sequence[BaselineRun], scorer: Scorer, metric: str) -> Scores:
+def score_runs(runs: Sequence[BaselineRun], scorer: Scorer, metric: Metric) -> Scores:
     """One baseline's runs, one for each fold. Very many classes are slow to rank, so are not."""
-    ranking = (
-        metric in ("roc_auc", "average_precision") or scorer.targets.n_outputs <= MAX_OUTPUTS_RANKED
-    )
-    return scorer.score([run.outputs for run in runs], ranking)
+    if scorer.targets.n_outputs > MAX_OUTPUTS_RANKED and metric.name not in RANKING:
+        scorer = replace(scorer, metrics=[m for m in scorer.metrics if m.name not in RANKING])
+    return scorer.score([run.outputs for run in runs])
 
 
 def beside_network(
-    runs: Sequence[BaselineRun], scores: Scores, network: Scores, scorer: Scorer, metric: str
+    name: str,
+    runs: Sequence[BaselineRun],
+    scores: Scores,
+    network: Scores,
+    scorer: Scorer,
+    metric: Metric,
 ) -> Baseline:
-    lead = network.figures[metric] - scores.figures[metric]
-    lead = -lead if metric in LOWER_IS_BETTER else lead
+    with np.errstate(invalid="ignore"):
+        lead = metric.sign * (network.figures[metric.name] - scores.figures[metric.name])
     interval = scorer.bootstrap.interval(lead)
     return Baseline(
+        BASELINE_LABELS.get(name, name),
         scores.values,
         scores.intervals,
         scores.standard_errors,
@@ -45,16 +52,18 @@ def compare(
 ) -> Comparison:
     """To be called better, the network must clearly beat every baseline."""
     order: list[Standing] = ["worse", "level", "unknown", "better"]
+    # A baseline has no deviance if it predicts a negative amount.
+    baselines = {n: b for n, b in baselines.items() if metric in b.scores or n == "constant"}
     standing = min((each.network_is for each in baselines.values()), key=order.index)
     alike = [name for name, each in baselines.items() if each.network_is == standing]
     rival = min(alike, key=lambda name: baselines[name].advantage)
     if baselines["constant"].network_is == standing == "level" and baselines[rival].advantage >= 0:
         rival = "constant"
-    name = BASELINE_LABELS[rival]
+    name = baselines[rival].label
     if metric not in scores or metric not in baselines[rival].scores:
         return Comparison(metric, rival, "unknown", "The scored rows do not allow a comparison.")
     ours, theirs = figure(scores[metric], metric), figure(baselines[rival].scores[metric], metric)
-    pair = f"{METRIC_LABELS[metric]} {ours} against {theirs}"
+    pair = f"{label_of(metric)} {ours} against {theirs}"
     strongest = ", the strongest baseline" if len(baselines) > 1 else ""
     if baselines[rival].n_train < baselines["constant"].n_train:
         strongest += f" (trained on a sample of {baselines[rival].n_train:,} rows)"

@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 
 from rownet.data.encoded import class_weights
-from rownet.data.examples import Examples, typed
-from rownet.data.identity import input_hashes
+from rownet.data.examples import Examples
+from rownet.data.identity import has_twin
 from rownet.evaluation.baselines import BaselineRun, constant_baseline, learned_baselines
+from rownet.evaluation.coverage import bounds_of, pinball_losses
+from rownet.evaluation.dependence.copies import twins_are_copies
+from rownet.evaluation.own_baselines import own_baseline
+from rownet.evaluation.pipelines import fit_steps, network_of, through_steps
 from rownet.evaluation.plan import OnStage, Plan, ignore_stage
 from rownet.evaluation.scoring import point_scores
-from rownet.inspection.correlation import CorrelationFilter
 from rownet.metrics.bootstrap import Bootstrap
 from rownet.metrics.formulas import Scored
 from rownet.metrics.outputs import Outputs, predict_outputs
-from rownet.metrics.registry import figures_of, metrics_for
+from rownet.metrics.registry import figures_of
 from rownet.model import Model
-from rownet.tables.table import Array
+from rownet.tables.table import Array, sample_rows
 from rownet.threads import one_thread
 
 MAX_TRAINING_ROWS_SCORED = 5000
@@ -33,27 +36,53 @@ class FoldResult:
     """The held-out rows' places in the table that is being scored."""
     sample: Examples
     """Some of those rows, for explaining the model later."""
+    sample_rows: Array
     outputs: Outputs
     baselines: dict[str, BaselineRun]
+    bounds: Array | None
+    pinball_losses: Array | None
+    label: Any = 1
     n_train: int = 0
     train_scores: dict[str, float] = field(default_factory=dict)
     has_twin: Array | None = None
-    filtered: Mapping[str, str] = field(default_factory=dict)
+    twins_are_copies: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
     history: Mapping[str, list[Any]] = field(default_factory=dict)
 
+    @classmethod
+    def of(
+        cls, model: Model, train: Examples, held: Examples, rows: Array, plan: Plan
+    ) -> "FoldResult":
+        """`model` on `held`, beside the best constant for `train`."""
+        bounds = bounds_of(model, held.table, plan.coverage)
+        kept = sample_rows(len(held), MAX_ROWS_KEPT)
+        kept = kept if held.trusted is None else kept[held.trusted[kept]]
+        return cls(
+            model,
+            rows,
+            held.take(kept),
+            rows[kept],
+            predict_outputs(model, held.table, held.targets),
+            {"constant": constant_baseline(train, held, plan)},
+            bounds,
+            None if bounds is None else pinball_losses(model, held),
+        )
 
-def fit_filtered(estimator: Any, train: Examples, plan: Plan) -> dict[str, str]:
-    """Fit in place. Returns the columns that the correlation filter dropped, and for which."""
-    filtered = {}
-    if plan.max_correlation is not None:
-        numbers = typed(train.table, (each for each in train.roles if each.role == "number"))
-        if numbers.columns:
-            filtered = CorrelationFilter(plan.max_correlation).fit(numbers).dropped_
-        roles = (replace(e, role="drop") if e.name in filtered else e for e in train.roles)
-        train = replace(train, roles=tuple(roles))
-    estimator.fit_examples(train)
-    return filtered
+    def where(self, chosen: Array) -> "FoldResult":
+        """The same fit, on some of its held-out rows."""
+        if chosen.all():
+            return self
+        names = ("rows", "bounds", "pinball_losses", "has_twin")
+        arrays = {n: getattr(self, n)[chosen] for n in names if getattr(self, n) is not None}
+        runs = {n: replace(b, outputs=b.outputs.take(chosen)) for n, b in self.baselines.items()}
+        return replace(self, outputs=self.outputs.take(chosen), baselines=runs, **arrays)
+
+
+def fit_in_place(estimator: Any, train: Examples, plan: Plan) -> Examples:
+    """Returns the rows as the network got them."""
+    fed = fit_steps(estimator, train, plan.roles_after_steps)
+    network_of(estimator).fit_examples(fed)
+    return fed
 
 
 def run_fold(
@@ -65,48 +94,34 @@ def run_fold(
     on_stage: OnStage = ignore_stage,
 ) -> FoldResult:
     """Fit `estimator` in place and the baselines on `train`, and predict `held` with each."""
+    train, network = train.only_trusted(), network_of(estimator)
     on_stage(f"Training on {len(train):,} rows")
-    filtered = fit_filtered(estimator, train, plan)
-    model = estimator.model_
+    fed = fit_in_place(estimator, train, plan)
+    model, fed_held = network.model_, through_steps(estimator, held)
     on_stage(f"Scoring {len(held):,} held-out rows")
-    trial = fold_result_of(model, held, rows, constant_baseline(train, held))
+    result = FoldResult.of(model, train, fed_held, rows, plan)
     on_stage("Fitting the baselines")
-    weighted = _with_class_weights(train, estimator.settings_.class_weight)
+    weighted = _with_class_weights(fed, network.settings_.class_weight)
     with nullcontext() if plan.baselines == "full" else one_thread():
-        learned = learned_baselines(weighted, held, model.encoder.roles, plan, model.positive)
-    schema, own = model.encoder.schema, estimator.get_params(deep=False)
+        learned = learned_baselines(weighted, fed_held, plan, model.positive)
+    learned |= {n: own_baseline(each, train, held) for n, each in plan.own_baselines.items()}
+    twins, own = has_twin(train.roles, held.table, train.table), network.get_params(deep=False)
     return replace(
-        trial,
-        baselines=trial.baselines | learned,
+        result,
+        baselines=result.baselines | {n: _decided_as(model, run) for n, run in learned.items()},
         n_train=len(train),
-        train_scores=_scores_on(model, train.sample(MAX_TRAINING_ROWS_SCORED)),
-        has_twin=np.isin(input_hashes(schema, held.table), input_hashes(schema, train.table)),
-        filtered=filtered,
-        settings={n: v for n, v in estimator.settings_.as_dict().items() if n in own},
-        history=estimator.history_,
+        train_scores=_scores_on(model, fed.sample(MAX_TRAINING_ROWS_SCORED), plan),
+        has_twin=twins,
+        twins_are_copies=twins_are_copies(train, float(twins.mean())),
+        settings={n: v for n, v in network.settings_.as_dict().items() if n in own},
+        history=network.history_,
     )
 
 
-def fold_result_of(model: Model, held: Examples, rows: Array, constant: BaselineRun) -> FoldResult:
-    return FoldResult(
-        model,
-        rows,
-        held.sample(MAX_ROWS_KEPT),
-        predict_outputs(model, held.table, held.targets),
-        {"constant": constant},
-    )
-
-
-def _scores_on(model: Model, data: Examples) -> dict[str, float]:
-    outputs, bootstrap = (
-        predict_outputs(model, data.table, data.targets),
-        Bootstrap.plain(data.weights_or_ones()),
-    )
-    return point_scores(
-        figures_of(
-            metrics_for(model.task), Scored(data.targets, outputs, bootstrap, model.positive)
-        )
-    )
+def _scores_on(model: Model, data: Examples, plan: Plan) -> dict[str, float]:
+    outputs = predict_outputs(model, data.table, data.targets)
+    scored = Scored(data.targets, outputs, Bootstrap.plain(data.weights_or_ones()), model.positive)
+    return point_scores(figures_of(plan.metrics, scored))
 
 
 def _with_class_weights(train: Examples, class_weight: Any) -> Examples:
@@ -116,3 +131,11 @@ def _with_class_weights(train: Examples, class_weight: Any) -> Examples:
     weights = train.weights_or_ones()
     factors = class_weights(class_weight, train.targets, weights)[train.targets.values]
     return replace(train, weights=weights * factors)
+
+
+def _decided_as(model: Model, run: BaselineRun) -> BaselineRun:
+    """At the network's threshold, for the same reason."""
+    if model.task == "regression":
+        return run
+    values = np.asarray(run.outputs.values)
+    return replace(run, outputs=Outputs(values, model.decide(values)))

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rownet.data.examples import Examples
-from rownet.data.splits import Split, Splitter
+from rownet.data.splits import Split, Splitter, complete
 from rownet.errors import RownetError
-from rownet.evaluation.assessment import split_rule
+from rownet.evaluation.segments import cell_values
+from rownet.evaluation.split_choice import split_rule
 from rownet.tables.table import Array
 
 MIN_FOLDS_AS_GROUPS = 3
@@ -22,6 +23,8 @@ class Folds:
     inner: Splitter
     """Governs every split inside a fold's training rows."""
     text: str
+    labels: Array | None = None
+    """What the fold column calls each split."""
 
 
 def folds_of(data: Examples, folds: Any, repeats: int, seed: int) -> Folds:
@@ -49,19 +52,23 @@ def folds_of(data: Examples, folds: Any, repeats: int, seed: int) -> Folds:
 
 
 def _from_column(data: Examples, column: Any) -> Folds:
-    try:
-        codes = Splitter.of(data.targets, column).groups
-    except RownetError as error:
-        raise RownetError(f"The fold column: {str(error).replace('group', 'fold')}") from None
+    cells = complete(column, "fold", len(data))
+    codes = Splitter.of(data.targets, cells).groups
     assert codes is not None
-    splits = [(np.flatnonzero(codes != at), np.flatnonzero(codes == at)) for at in np.unique(codes)]
+    distinct, first = np.unique(codes, return_index=True)
+    splits = [(np.flatnonzero(codes != at), np.flatnonzero(codes == at)) for at in distinct]
     if len(splits) < 2:
         raise RownetError("The fold column holds one value. Cross-validation needs 2 or more.")
     inner = data.splitter
     # Folds may be sites or batches, which the inner splits must keep whole too.
     if inner.groups is None and inner.times is None and len(splits) >= MIN_FOLDS_AS_GROUPS:
         inner = replace(inner, groups=codes)
-    return Folds(splits, inner, f"{len(splits)} folds, as the fold column gives them")
+    return Folds(
+        splits,
+        inner,
+        f"{len(splits)} folds, as the fold column gives them",
+        cell_values(cells.take(first)),
+    )
 
 
 def _from_splitter(data: Examples, splitter: Any) -> Folds:

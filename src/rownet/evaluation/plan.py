@@ -1,26 +1,19 @@
-"""The choices that an evaluation makes around the estimator's own settings."""
+"""The choices that an evaluation makes once, for every fit and every score in it."""
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from sklearn.base import clone, is_classifier
-
 from rownet.errors import RownetError, did_you_mean
+from rownet.features.roles import ColumnRole
 from rownet.features.targets import Targets
-from rownet.metrics.registry import metric_of
+from rownet.metrics.registry import METRICS, Metric, metric_of, metrics_for
 from rownet.settings.checks import checked
-from rownet.settings.recipe import SEARCH_SECONDS
 
-Baselines = Literal["auto", "full", "linear", "constant"]
+Effort = Literal["auto", "full", "linear", "constant"]
+SplitRule = Literal["auto", "random"]
 OnStage = Callable[[str], object]
 """Told, in a few words, which stage is starting."""
-
-TIME_SHARE_OF_FITS = 0.93
-"""Of a time limit. The rest is left for scoring and the baselines."""
-SHORTEST_FIT_SECONDS = 0.01
 
 
 def ignore_stage(stage: str) -> None:
@@ -29,61 +22,97 @@ def ignore_stage(stage: str) -> None:
 
 @dataclass(frozen=True)
 class Plan:
-    metric: str
+    metric: Metric
     """The one on which the network is compared with the baselines."""
-    baselines: Baselines = "auto"
+    metrics: tuple[Metric, ...]
+    loss: Any = None
+    """The network's, which the baselines share."""
+    baselines: Effort = "auto"
+    own_baselines: Mapping[str, Any] = field(default_factory=dict)
     alpha: float | None = None
     max_correlation: float | None = None
     coverage: float = 0.9
+    split: SplitRule = "auto"
+    filtered: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the correlation filter dropped, each with the one that it repeated."""
+    roles_after_steps: tuple[ColumnRole, ...] = ()
+    """Of the columns that a pipeline hands to the network."""
+
+    @classmethod
+    def of(
+        cls,
+        settings: Mapping[str, Any],
+        targets: Targets,
+        metric: Any = None,
+        baselines: Any = "auto",
+        **options: Any,
+    ) -> "Plan":
+        """`settings` are the network's, as it was given them or as a model file holds them."""
+        loss = _loss_of(settings)
+        default = _default_metric(targets, loss, settings.get("class_weight"))
+        compared = metric_of(default if metric is None else metric, targets.task, loss)
+        metrics = {each.name: each for each in (*metrics_for(targets.task, loss), compared)}
+        return cls(compared, tuple(metrics.values()), loss, *_baselines_of(baselines), **options)
 
     def __post_init__(self) -> None:
-        if self.baselines not in get_args(Baselines):
-            hint = did_you_mean(self.baselines, get_args(Baselines))
-            raise RownetError(f"baselines cannot be {self.baselines!r}. {hint}")
+        for name, choices in (("baselines", Effort), ("split", SplitRule)):
+            if (given := getattr(self, name)) not in get_args(choices):
+                hint = did_you_mean(given, get_args(choices))
+                raise RownetError(f"{name} cannot be {given!r}. {hint}")
         if self.alpha is not None and not self.alpha > 0:
             raise RownetError(f"alpha must be above 0, not {self.alpha!r}.")
         if not 0 < self.coverage < 1:
             raise RownetError(f"coverage must lie between 0 and 1, not {self.coverage!r}.")
 
+    @property
+    def level(self) -> float | None:
+        """The quantile that the network predicts, if it does not predict the mean."""
+        is_median = getattr(self.loss, "name", None) == "absolute"
+        return 0.5 if is_median else getattr(self.loss, "level", None)
 
-def compared_metric(metric: str | None, targets: Targets, class_weight: Any) -> str:
-    if metric is None and targets.task == "regression":
-        return "rmse" if len(targets.names) == 1 else "r2"  # targets may differ in their units
-    if metric is None:
-        skewed = class_weight not in (None, "none")  # on purpose, which log loss would punish
-        return "roc_auc" if targets.task == "binary" or skewed else "log_loss"
-    return metric_of(metric, targets.task).name
+    @property
+    def power(self) -> float | None:
+        """That of the network's deviance, in Tweedie's family."""
+        powers = {"poisson": 1.0, "gamma": 2.0}
+        return powers.get(getattr(self.loss, "name", ""), getattr(self.loss, "power", None))
 
-
-def targets_to_fit(estimator: Any, y: Any) -> Targets:
-    if not hasattr(estimator, "get_params") or "columns" not in estimator.get_params(deep=False):
-        raise RownetError(
-            f"Expected a rownet estimator, such as NetClassifier(), not {type(estimator).__name__}."
-        )
-    return Targets.of(y, classify=is_classifier(estimator))
-
-
-def seed_of(estimator: Any) -> int:
-    return int(checked({"random_state": estimator.random_state}).get("random_state", 0))
+    @property
+    def options(self) -> dict[str, Any]:
+        """For the record of how a result came about."""
+        names = ("baselines", "alpha", "max_correlation", "coverage", "split")
+        return {"metric": self.metric.name, **{name: getattr(self, name) for name in names}}
 
 
-def deadline_of(estimator: Any) -> float | None:
-    """The estimator's time limit, begun now. By the wall clock, which other machines share."""
-    searches = getattr(estimator, "preset", None) == "best"
-    given = checked({"time_limit": estimator.time_limit})
-    limit = given.get("time_limit", SEARCH_SECONDS if searches else None)
-    return None if limit is None else time.time() + limit
+def own_metric(loss: Any) -> str | None:
+    """The metric that a regression loss minimises, if that is not the squared error."""
+    by_loss = {each.loss: name for name, each in METRICS.items() if each.loss} | {"absolute": "mae"}
+    return by_loss.get(getattr(loss, "name", ""))
 
 
-def seconds_left(deadline: float) -> float:
-    return deadline - time.time()
+def _loss_of(settings: Mapping[str, Any]) -> Any:
+    try:
+        return checked({"loss": settings.get("loss")}).get("loss")
+    except RownetError:  # a file holds only the name of a user's own; a wrong one stops the fit
+        return None
 
 
-def copy_for(estimator: Any, part: str, deadline: float | None, share: float) -> Any:
-    """An unfitted copy, with its own checkpoint and its share of the time that is left."""
-    copy = clone(estimator)
-    if estimator.checkpoint:
-        copy.set_params(checkpoint=str(Path(estimator.checkpoint) / part))
-    if deadline is not None:
-        copy.set_params(time_limit=max(share * seconds_left(deadline), SHORTEST_FIT_SECONDS))
-    return copy
+def _default_metric(targets: Targets, loss: Any, class_weight: Any) -> str:
+    if targets.task == "regression":
+        # Several targets may differ in their units.
+        return own_metric(loss) or ("rmse" if len(targets.names) == 1 else "r2")
+    skewed = class_weight not in (None, "none")  # on purpose, which log loss would punish
+    return "roc_auc" if targets.task == "binary" or skewed else "log_loss"
+
+
+def _baselines_of(given: Any) -> tuple[Any, dict[str, Any]]:
+    """The built-in set that is asked for, and the user's own estimators by name."""
+    effort, own = "auto", {}
+    for item in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(item, str):
+            effort = item
+        elif isinstance(item, Mapping):
+            own |= {str(name): each for name, each in item.items()}
+        else:
+            name = type(item.steps[-1][1] if hasattr(item, "steps") else item).__name__
+            own[f"{name} {len(own) + 1}" if name in own else name] = item
+    return effort, own

@@ -9,7 +9,7 @@ import numpy as np
 from rownet.data.examples import Examples
 from rownet.errors import RownetError
 from rownet.inspection.results import Importance
-from rownet.metrics.measures import row_losses
+from rownet.metrics.formulas import row_losses
 from rownet.metrics.outputs import model_of, predict_values, widened
 from rownet.model import Model
 from rownet.tables.table import Array

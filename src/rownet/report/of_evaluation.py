@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from rownet import plot
-from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.results import Evaluation
 from rownet.inspection.results import Effect
 from rownet.report import conclusion, score_grids
@@ -83,7 +82,7 @@ def _regression_pictures(result: Evaluation) -> Iterator[Picture]:
     truth = predictions.truth
     truth = replace(truth, names=truth.names[drawn], values=truth.values[:, drawn])
     pair = truth, predictions.outputs.values[:, drawn]
-    folds = predictions.folds if 1 < predictions.folds.max() <= MAX_FOLDS_COLOURED else None
+    folds = predictions.folds if 1 < len(set(predictions.folds)) <= MAX_FOLDS_COLOURED else None
     caption = "Perfect predictions would lie on the line."
     yield picture(
         "Predicted against true", caption, plot.predicted_against_true, *pair, folds=folds
@@ -128,8 +127,8 @@ def _axis_values(effect: Effect) -> Array:
 
 def _coefficient_pictures(result: Evaluation) -> Iterator[Picture]:
     single = {
-        BASELINE_LABELS[name]: equation.standardised
-        for name, baseline in result.baselines.items()
+        baseline.label: equation.standardised
+        for baseline in result.baselines.values()
         for equation in baseline.coefficients.values()
         if len(baseline.coefficients) == 1
     }

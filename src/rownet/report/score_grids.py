@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from rownet.evaluation.baselines import BASELINE_LABELS
 from rownet.evaluation.results import Baseline, Breakdown, Evaluation
 from rownet.metrics.registry import METRICS, figure, label_of
 from rownet.report.conclusion import interval_text
@@ -14,7 +13,7 @@ MAX_COEFFICIENTS, MAX_EQUATIONS = 50, 3
 def baselines_grid(result: Evaluation) -> Grid:
     metric = result.comparison.metric
     models: dict[str, Evaluation | Baseline] = {"the network": result}
-    models |= {BASELINE_LABELS[name]: each for name, each in result.baselines.items()}
+    models |= {each.label: each for each in result.baselines.values()}
     others = [name for name in result.headline if name != metric]
     ends = [end for each in models.values() for end in each.intervals.get(metric, ())]
     rows = []
@@ -82,7 +81,7 @@ def breakdown_grid(kind: str, parts: Mapping[str, Breakdown]) -> Grid:
 def folds_grid(result: Evaluation) -> Grid:
     rows = [
         [Cell(str(number)), *(_score(scores, name) for name in result.headline)]
-        for number, scores in enumerate(result.fold_scores, 1)
+        for number, scores in zip(result.fold_labels, result.fold_scores, strict=True)
     ]
     header = ["fold", *(label_of(name) for name in result.headline)]
     return Grid("Each fold", header, rows, "l" + "r" * len(result.headline))
@@ -111,7 +110,7 @@ def coefficient_grids(result: Evaluation) -> list[Grid]:
         grids.append(
             Grid(
                 f"Linear coefficients for {output}",
-                ["input", *(BASELINE_LABELS[name] for name in equations)],
+                ["input", *(result.baselines[name].label for name in equations)],
                 rows,
                 "l" + "r" * len(equations),
                 f"The change in {changed} for each input's own unit{dates}.{cut}",

@@ -14,13 +14,15 @@ from rownet.threads import one_thread
 __all__ = ["Dependence", "find_dependence"]
 
 MIN_ROWS = 30
-CHECKS = (named_subjects, drifting_date, unnamed_subjects, drifting_order, copied_rows)
-"""From the firmest evidence down. The first that finds something settles the split."""
+CHECKS = ((named_subjects, unnamed_subjects, copied_rows), (drifting_date, drifting_order))
+"""Those that keep rows together, and those that put them in order; each from the firmest down."""
 
 
-def find_dependence(data: Examples) -> Dependence | None:
+def find_dependence(data: Examples) -> list[Dependence]:
+    """The first finding of each set of checks."""
     if len(data) < MIN_ROWS:
-        return None
+        return []
     with one_thread():
         sample = Sample(data)
-        return next(filter(None, (check(sample) for check in CHECKS)), None)
+        found = [next(filter(None, (check(sample) for check in each)), None) for each in CHECKS]
+    return [each for each in found if each is not None]

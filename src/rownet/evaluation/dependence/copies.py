@@ -6,12 +6,12 @@ from a table that has few such near misses.
 
 import numpy as np
 
-from rownet.data.examples import typed
-from rownet.data.identity import cell_hashes, row_hashes
+from rownet.data.examples import Examples
+from rownet.data.identity import input_cell_hashes, input_hashes
 from rownet.evaluation.dependence.sample import Dependence, Sample, likeness
-from rownet.tables.table import Array, Table
 
 MIN_COPIED, MIN_COPIES = 0.03, 10
+MIN_TWINS = 0.01
 SAME_TARGET = 0.5
 MAX_COLUMNS_VARIED = 40
 LARGEST_GROUP = 0.01
@@ -20,21 +20,20 @@ together. They are split at random, and left out of the score where training has
 
 
 def copied_rows(sample: Sample) -> Dependence | None:
-    hashes = row_hashes(sample.features)
+    hashes = input_hashes(sample.data.roles, sample.data.table)
     _, first, sets, sizes = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
     n_copies, seen = len(sample) - len(first), len(sample) / len(sample.whole)
     if n_copies < max(MIN_COPIES, MIN_COPIED * seen * len(sample)):
         return None
-    near_misses = _near_misses(sample.features.take(first), hashes[first])
-    if near_misses.mean() > 0.5 * n_copies / len(sample):
+    if _by_chance(sample, n_copies / len(sample)):
         return None
     copied = sizes[sets] > 1
     agree = not np.ptp(sample.target[copied], axis=0).any()
     if not agree and likeness(sets, sample.target) < SAME_TARGET:
         return None
-    hashes = row_hashes(typed(sample.whole.table, sample.whole.roles))
+    hashes = input_hashes(sample.whole.roles, sample.whole.table)
     _, groups, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     evidence = f"{len(groups) - len(sizes):,} of the {len(groups):,} rows are copies of another row"
     loose = sizes[groups] > max(MIN_COPIES * 2, LARGEST_GROUP * len(groups))
@@ -43,11 +42,20 @@ def copied_rows(sample: Sample) -> Dependence | None:
     return Dependence("copies", evidence, groups=groups)
 
 
-def _near_misses(distinct: Table, hashes: Array) -> Array:
-    """Which of these distinct rows equal another in all columns but one."""
-    near = np.zeros(len(distinct), bool)
-    for place, column in list(enumerate(distinct.columns.values()))[:MAX_COLUMNS_VARIED]:
-        rest = hashes - cell_hashes(column, place)
-        _, sets, sizes = np.unique(rest, return_inverse=True, return_counts=True)
+def twins_are_copies(train: Examples, fraction: float) -> bool:
+    """Whether it is more than chance that this fraction of other rows equal a training row."""
+    if fraction < MIN_TWINS:
+        return False
+    sample = Sample(train)
+    return not _by_chance(sample, fraction * len(sample) / len(train))
+
+
+def _by_chance(sample: Sample, repeated: float) -> bool:
+    """Whether enough rows equal another in all columns but one, given the fraction `repeated`."""
+    cells = list(input_cell_hashes(sample.data.roles, sample.data.table))
+    hashes, first = np.unique(sum(cells), return_index=True)
+    near = np.zeros(len(first), bool)
+    for column in cells[:MAX_COLUMNS_VARIED]:
+        _, sets, sizes = np.unique(hashes - column[first], return_inverse=True, return_counts=True)
         near |= sizes[sets] > 1
-    return near
+    return bool(len(first) < MIN_COPIES or near.mean() > 0.5 * repeated)

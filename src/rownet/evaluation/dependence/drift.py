@@ -2,53 +2,22 @@
 
 import numpy as np
 
-from rownet.evaluation.dependence.sample import Dependence, Sample, likeness, words_of
+from rownet.evaluation.dependence.sample import Dependence, Sample, likeness, word_set, words_of
 from rownet.features.schema import quantity
 from rownet.tables.table import Array, Column, Text, sort_keys
 
-NOT_WHEN_RECORDED = frozenset(
-    ["birth", "birthday", "birthdate", "dob", "born", "built", "expiry", "expires"]
+NOT_WHEN_RECORDED = word_set("birth birthday birthdate dob born built expiry expires")
+CALENDAR = word_set(
+    "year yr quarter season month mnth week day weekday hour hr minute second time timestamp t "
+    "period date"
 )
-CALENDAR = frozenset(
-    [
-        "year",
-        "yr",
-        "quarter",
-        "season",
-        "month",
-        "mnth",
-        "week",
-        "day",
-        "weekday",
-        "hour",
-        "hr",
-        "minute",
-        "second",
-        "time",
-        "timestamp",
-        "t",
-        "period",
-        "date",
-    ]
-)
-PLACE = frozenset(
-    [
-        "latitude",
-        "lattitude",
-        "lat",
-        "longitude",
-        "longtitude",
-        "lon",
-        "lng",
-        "long",
-        "easting",
-        "northing",
-    ]
-)
+MONTHS = word_set("jan feb mar apr may jun jul aug sep oct nov dec")
+PLACE = word_set("latitude lattitude lat longitude longtitude lon lng long easting northing")
 MIN_INSTANTS, MAX_BLANK = 5, 0.2
 N_PERIODS = 10
 PERIODS_ALIKE, NEIGHBOURS_ALIKE = 0.05, 0.15
-NEIGHBOURS_VERY_ALIKE = 0.5
+NEIGHBOURS_VERY_ALIKE = 0.4
+MIN_BATCHES = 10
 IN_ORDER = 0.9
 
 
@@ -83,14 +52,34 @@ def drifting_order(sample: Sample) -> Dependence | None:
     if _sorted_by_target(sample) or not _can_be_scored(sample, order):
         return None
     columns = sample.features.columns
+    if any(map(_is_in_batches, columns.values())):
+        return None
     in_time = [n for n in columns if CALENDAR.issuperset(words_of(n) or "?") and _ticks(columns[n])]
-    if not in_time:
-        if neighbours < NEIGHBOURS_VERY_ALIKE or any(map(_is_sorted, columns.values())):
-            return None
-        if any(PLACE.intersection(words_of(name)) for name in columns):
-            return None
+    if not in_time and not _looks_like_a_series(sample):
+        return None
     evidence = "The rows seem to be in order of time, since neighbours are alike"
     return Dependence("order", evidence, times=np.arange(len(sample.whole), dtype=np.float64))
+
+
+def _looks_like_a_series(sample: Sample) -> bool:
+    """With no clock to go by: neighbours share what the features do not explain."""
+    columns, pairs = sample.features.columns, np.arange(len(sample)) // 2
+    if likeness(pairs, sample.signals[1]) < NEIGHBOURS_VERY_ALIKE:
+        return False
+    if any(_is_sorted(each) or PLACE.intersection(words_of(n)) for n, each in columns.items()):
+        return False
+    # Runs of one class are common in tables that were put together, so the features must run too.
+    runs = [likeness(pairs, each) >= NEIGHBOURS_ALIKE for each in sample.numbers.values()]
+    return sample.data.targets.task == "regression" or 2 * sum(runs) > len(runs)
+
+
+def _is_in_batches(column: Column) -> bool:
+    """As in a file that lists each make or each site in turn. Its end is then not its future."""
+    if not isinstance(column, Text):
+        return False
+    levels, n_runs = column.compact().levels, np.count_nonzero(np.diff(column.codes))
+    in_turn = MIN_BATCHES <= len(levels) <= len(column) / 2 and n_runs < 3 * len(levels)
+    return bool(in_turn) and not MONTHS.issuperset(level[:3].lower() for level in levels)
 
 
 def _likenesses(sample: Sample, ranks: Array) -> tuple[float, float]:

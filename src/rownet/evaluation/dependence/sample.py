@@ -1,6 +1,6 @@
 """What the checks share: a sample of the rows, and a measure of how alike sets of them are."""
 
-import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -9,12 +9,16 @@ import numpy as np
 from scipy.special import fdtrc
 
 from rownet.data.examples import Examples, typed
+from rownet.data.groups import group_names
+from rownet.errors import RownetError
+from rownet.features import numbering
 from rownet.metrics.formulas import spread
-from rownet.tables.table import Array, Column, Numbers, Text, sample_rows, sort_keys
+from rownet.tables.table import Array, Column, Numbers, Text, sort_keys
 
 MAX_CELLS, MIN_ROWS_SAMPLED, MAX_ROWS_SAMPLED = 1_000_000, 2000, 50_000
 MAX_TARGETS = 5
 MAX_INPUTS, MAX_LEVELS, ROWS_PER_INPUT = 60, 12, 5
+MAX_FEATURES_COMPARED = 40
 SIGNIFICANCE = 1e-4
 
 
@@ -35,7 +39,9 @@ class Dependence:
             for each in data.roles
         )
         splitter = replace(data.splitter, groups=self.groups, times=self.times)
-        return replace(data, roles=roles, splitter=splitter)
+        use = "group" if self.times is None else "time"
+        steering = {} if self.column is None else {use: (self.column,)}
+        return replace(data, roles=roles, splitter=splitter, steering=steering)
 
 
 class Sample:
@@ -43,12 +49,11 @@ class Sample:
 
     def __init__(self, whole: Examples) -> None:
         most = np.clip(MAX_CELLS // max(1, len(whole.roles)), MIN_ROWS_SAMPLED, MAX_ROWS_SAMPLED)
-        self.whole, self.rows = whole, sample_rows(len(whole), int(most))
-        self.data = whole.sample(int(most))
+        self.whole, self.data = whole, whole.sample(int(most)).only_trusted()
         self.features = typed(self.data.table, whole.roles)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.data)
 
     @cached_property
     def target(self) -> Array:
@@ -70,6 +75,17 @@ class Sample:
         fitted = inputs @ np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ self.target)
         left = self.target - fitted
         return self.target, standardised(left), standardised(left * fitted)
+
+    @cached_property
+    def numbers(self) -> dict[str, Array]:
+        """The first few number columns, each standardised as [rows, 1]."""
+        columns = [(n, c) for n, c in self.features.columns.items() if isinstance(c, Numbers)]
+        return {
+            name: standardised(
+                np.nan_to_num(column.values.astype(float), posinf=0, neginf=0)[:, None]
+            )
+            for name, column in columns[:MAX_FEATURES_COMPARED]
+        }
 
     def target_likeness(self, sets: Array) -> float:
         return max(likeness(sets, signal) for signal in self.signals)
@@ -121,12 +137,19 @@ def likeness(sets: Array, values: Array) -> float:
 
 def codes_of(column: Column) -> Array:
     """A number for each distinct cell, from 0. Each blank is taken to differ from every other."""
+    if isinstance(column, Text):
+        with suppress(RownetError):
+            column = group_names(column)  # which knows ditto marks and spellings
     blanks = column.blanks()
     codes = np.unique(sort_keys(column), return_inverse=True)[1]
     codes[blanks] = codes.max() + 1 + np.arange(np.count_nonzero(blanks))
     return codes
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def words_of(name: str) -> list[str]:
     """`PatientID` and `patient_id` both give "patient" and "id"."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    return numbering.words_of(name).split()

@@ -14,91 +14,39 @@ from rownet.evaluation.dependence.sample import (
     Sample,
     codes_of,
     likeness,
-    standardised,
+    word_set,
     words_of,
 )
 from rownet.tables.table import Array, Column, Dates, Numbers, Text, sort_keys
 
-SUBJECTS = frozenset(
-    [
-        "subject",
-        "subj",
-        "sub",
-        "usubjid",
-        "subjid",
-        "participant",
-        "patient",
-        "pat",
-        "person",
-        "people",
-        "individual",
-        "respondent",
-        "volunteer",
-        "donor",
-        "child",
-        "infant",
-        "baby",
-        "twin",
-        "student",
-        "pupil",
-        "employee",
-        "worker",
-        "customer",
-        "cust",
-        "client",
-        "user",
-        "account",
-        "household",
-        "family",
-        "speaker",
-        "athlete",
-        "player",
-        "driver",
-        "animal",
-        "mouse",
-        "rat",
-        "dog",
-        "cow",
-        "pig",
-        "bird",
-        "fish",
-        "specimen",
-        "sample",
-        "biopsy",
-        "plot",
-        "tree",
-        "plant",
-        "machine",
-        "engine",
-        "device",
-        "unit",
-        "case",
-        "cluster",
-        "batch",
-        "session",
-        "pid",
-        "uid",
-        "mrn",
-        "ptid",
-        "rid",
-    ]
+SUBJECTS = word_set(
+    "subject subj sub usubjid subjid participant patient pat person people individual respondent "
+    "volunteer donor child infant baby twin student pupil employee worker customer cust client "
+    "user household speaker athlete player animal mouse rat cow pig specimen biopsy session pid "
+    "uid mrn ptid rid"
 )
-LABELS = frozenset(
-    ["id", "ids", "no", "nr", "num", "number", "code", "name", "key", "ref", "identifier", "uuid"]
+SUBJECTS_IF_NUMBERED = word_set(
+    "account family driver dog bird fish sample plot tree plant machine engine device unit case "
+    "cluster batch member visitor"
 )
+"""Alone, these may as well name a kind: an engine may be a size, and a fish a species."""
+CATEGORIES = word_set(
+    "store shop branch town city country state region county district zip postcode brand make "
+    "model product category type department species month year day week hour"
+)
+LABELS = word_set("id ids no nr num number code name key ref identifier uuid")
 MIN_SUBJECTS, MIN_UNNAMED_SUBJECTS = 6, 15
-MIN_REPEATED = 0.2
+MIN_REPEATED, MIN_UNNAMED_REPEATED = 0.2, 0.9
 """The fraction of rows whose value must recur."""
 ALIKE, VERY_ALIKE, ALL_BUT_EQUAL = 0.1, 0.25, 0.99
-EVEN_SIZES = 0.8
+EVEN_SIZES = 1.0
 """The most that sizes may vary, against their mean. Those of ordinary categories vary far more."""
 FINGERPRINT = 0.5
-MAX_FEATURES_COMPARED = 40
 
 
 def named_subjects(sample: Sample) -> Dependence | None:
     named = [name for name in sample.data.table.columns if _names_a_subject(name)]
-    for name, sets, groups in _repeating(sample, named, MIN_SUBJECTS):
+    for name, sets, groups in _repeating(sample, named, named=True):
         if sample.target_likeness(sets) >= ALIKE:
             return _found(name, groups)
     return None
@@ -106,9 +54,11 @@ def named_subjects(sample: Sample) -> Dependence | None:
 
 def unnamed_subjects(sample: Sample) -> Dependence | None:
     names = [
-        e.name for e in sample.whole.roles if e.role != "text" and not _names_a_subject(e.name)
+        each.name
+        for each in sample.whole.roles
+        if each.role != "text" and CATEGORIES.isdisjoint(words_of(each.name))
     ]
-    for name, sets, groups in _repeating(sample, names, MIN_UNNAMED_SUBJECTS, even=True):
+    for name, sets, groups in _repeating(sample, names, named=False):
         if sample.target_likeness(sets) < VERY_ALIKE:
             continue
         in_runs = np.count_nonzero(np.diff(groups)) < 1.1 * len(np.unique(groups))
@@ -129,17 +79,19 @@ def _names_a_subject(name: str) -> bool:
     if not words:
         return "id" in words_of(name)
     stems = {words[-1], *(words[-1].removesuffix(ending) for ending in ("s", "id", "no"))}
-    return bool(stems & SUBJECTS) and (len(words) == 1 or len(words) < len(words_of(name)))
+    numbered = len(words) < len(words_of(name))
+    if stems & SUBJECTS:
+        return numbered or len(words) == 1
+    return numbered and bool(stems & SUBJECTS_IF_NUMBERED)
 
 
-def _repeating(
-    sample: Sample, names: list[str], fewest: int, even: bool = False
-) -> Iterator[tuple[str, Array, Array]]:
+def _repeating(sample: Sample, names: list[str], named: bool) -> Iterator[tuple[str, Array, Array]]:
     """Columns of recurring text or whole numbers, with their codes in the sample and in all rows.
 
     The one with the fewest values comes first: visits may lie within subjects, but not the reverse.
     """
-    found = []
+    found, fewest = [], MIN_SUBJECTS if named else MIN_UNNAMED_SUBJECTS
+    least = MIN_REPEATED if named else MIN_UNNAMED_REPEATED
     for name in names:
         column = sample.data.table[name]
         if isinstance(column, Dates) or isinstance(sample.features.columns.get(name), Dates):
@@ -151,8 +103,8 @@ def _repeating(
             continue
         sizes = np.unique(sort_keys(column)[~column.blanks()], return_counts=True)[1]
         repeated = sizes[sizes > 1].sum() / len(sample)
-        enough = len(sizes) >= fewest and repeated >= MIN_REPEATED * len(sample) / len(sample.whole)
-        if enough and (not even or sizes.std() <= EVEN_SIZES * sizes.mean()):
+        enough = len(sizes) >= fewest and repeated >= least * len(sample) / len(sample.whole)
+        if enough and (named or sizes.std() <= EVEN_SIZES * sizes.mean()):
             found.append((len(sizes), name))
     for _, name in sorted(found):
         sets = codes_of(sample.data.table[name])
@@ -172,13 +124,8 @@ def _is_measured(column: Column, sets: Array, sample: Sample) -> bool:
 
 def _has_fingerprint(sample: Sample, name: str, sets: Array) -> bool:
     """Whether most other numbers stay much the same within a value, as a person's traits do."""
-    others = [
-        np.nan_to_num(column.values.astype(np.float64), posinf=0, neginf=0)[:, None]
-        for other, column in sample.features.columns.items()
-        if other != name and isinstance(column, Numbers)
-    ][:MAX_FEATURES_COMPARED]
-    steady = sum(likeness(sets, standardised(values)) >= FINGERPRINT for values in others)
-    return steady > 0 and steady >= len(others) / 2
+    steady = [likeness(sets, v) >= FINGERPRINT for n, v in sample.numbers.items() if n != name]
+    return 2 * sum(steady) >= len(steady) > 0
 
 
 def _found(name: str, groups: Array) -> Dependence:

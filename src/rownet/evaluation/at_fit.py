@@ -1,0 +1,141 @@
+"""What a model remembers of its evaluation, and how later rows compare with that."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from rownet.data.examples import Examples
+from rownet.data.sketch import maybe_trained_on
+from rownet.data.splits import instants
+from rownet.errors import RownetError, listed
+from rownet.evaluation.advice import Advice, Setting
+from rownet.evaluation.dependence.sample import codes_of
+from rownet.evaluation.plan import Plan
+from rownet.evaluation.results import AtFit, Evaluation, Standing
+from rownet.features.schema import quantity
+from rownet.inspection.results import Note
+from rownet.metrics.bootstrap import CONFIDENCE
+from rownet.metrics.registry import figure, label_of
+from rownet.model import Model
+from rownet.tables.frames import as_table
+from rownet.tables.table import Array, Table
+
+CHANCE = float(ndtri((1 + CONFIDENCE) / 2))
+"""How many standard errors of a gap chance can explain."""
+
+
+def record_of(result: Evaluation) -> dict[str, Any]:
+    """For `Model.about`."""
+    record: dict[str, Any] = {"scores": result.scores, "standard_errors": result.standard_errors}
+    if coverage := result.coverage:
+        names = ("asked", "measured", "standard_error")
+        record["coverage"] = {name: getattr(coverage, name) for name in names}
+    return record
+
+
+def remembered_steering(model: Model, X: Any, use: str) -> tuple[Array | None, list[Note]]:
+    """The groups or the times in the columns of X that gave them at fit. Blanks stand alone."""
+    if not (names := model.about.get(use)):
+        return None, []
+    try:
+        table = as_table(X, names).select(names)
+        return (_groups(table) if use == "group" else _times(model, table)), []
+    except RownetError:
+        text = Advice(
+            f"The model was fitted with {listed(names)} as its {use}, which these rows do not "
+            "give. They are taken to be independent, so the 95% ranges may be too narrow. Add it, "
+            "or give ",
+            Setting(f"{use}s"),
+            ".",
+        )
+        return None, [Note("split", text)]
+
+
+def _groups(table: Table) -> Array:
+    codes = np.stack([codes_of(column) for column in table.columns.values()], axis=1)
+    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
+def _times(model: Model, table: Table) -> Array:
+    name, column = next(iter(table.columns.items()))
+    role = next((e for e in model.encoder.roles if e.name == name and e.role == "date"), None)
+    times = instants(column) if role is None else quantity(role, column)
+    return np.nan_to_num(times, nan=0)
+
+
+def new_rows(model: Model, data: Examples, may_be_all: bool) -> tuple[Array, list[Note]]:
+    """The rows that the model was not trained on.
+
+    If `may_be_all`, its whole training table is taken as a request for the training score.
+    """
+    suspect = maybe_trained_on(model.about, data)
+    if not suspect.any():
+        return np.arange(len(data)), []
+    if may_be_all and suspect.all() and len(data) == model.about["n_rows"]:
+        text = "The model was trained on these very rows, so the scores say little about new ones."
+        return np.arange(len(data)), [Note("training rows", text)]
+    if suspect.all():
+        scores = model.about.get("scores", {})
+        shown = [f"{label_of(n)} {figure(scores[n], n)}" for n in ("r2", "accuracy") if n in scores]
+        raise RownetError(
+            f"The model was trained on all {len(data):,} of these rows, so they cannot test it"
+            + "".join(f"; on held-out rows at fit it had {each}" for each in shown)
+            + ". Give new rows or, for a training score, add --training-rows "
+            "(in Python: training_rows=True)."
+        )
+    note = Advice(
+        f"The model was trained on some of these rows, so the {suspect.sum():,} of {len(data):,} "
+        "that match its sketch of them are not scored. The sketch is coarse, and takes about one "
+        "new row in five with them, at random. To score every row, set ",
+        Setting("training_rows", True),
+        ".",
+    )
+    return np.flatnonzero(~suspect), [Note("training rows", note)]
+
+
+def beside_fit(result: Evaluation, about: Mapping[str, Any], plan: Plan) -> AtFit | None:
+    before = about.get("scores", {})
+    shared = [m for m in (plan.metric, *plan.metrics) if m.name in before.keys() & result.scores]
+    if not shared:
+        return None
+    metric, name = shared[0], shared[0].name
+    errors = result.standard_errors.get(name), about.get("standard_errors", {}).get(name)
+    now_is = _standing(metric.sign * (result.scores[name] - before[name]), errors)
+    text = (
+        f"The {label_of(name)} is {figure(result.scores[name], name)} now, and was "
+        f"{figure(before[name], name)} on held-out rows at fit{_WORDS[now_is]}."
+    )
+    now, then = result.coverage, about.get("coverage")
+    if now is None or then is None or then["asked"] != now.asked:
+        return AtFit(before, name, now_is, None, "unknown", text)
+    errors = now.standard_error, then["standard_error"]
+    coverage_is = _standing(now.measured - then["measured"], errors)
+    text += (
+        f" The {now.asked:.0%} intervals hold {now.measured:.1%} of the rows now, and held "
+        f"{then['measured']:.1%}{_COVERAGE_WORDS[coverage_is]}."
+    )
+    return AtFit(before, name, now_is, then["measured"], coverage_is, text)
+
+
+_WORDS = {
+    "worse": ": worse, by more than chance",
+    "better": ": better, by more than chance",
+    "level": ": a gap that chance can explain",
+    "unknown": "",
+}
+_COVERAGE_WORDS = _WORDS | {
+    "worse": ": fewer, by more than chance",
+    "better": ": more, by more than chance",
+}
+
+
+def _standing(gain: float, errors: tuple[float | None, float | None]) -> Standing:
+    """The two sets of rows are independent, so their errors add in squares."""
+    if errors[0] is None or errors[1] is None:
+        return "unknown"
+    if abs(gain) <= CHANCE * math.hypot(errors[0], errors[1]):
+        return "level"
+    return "better" if gain > 0 else "worse"
