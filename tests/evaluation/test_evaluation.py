@@ -75,12 +75,13 @@ def test_the_network_is_called_better_where_it_is():
 def test_folds_give_scikit_learns_mean_and_standard_error_and_keep_the_row_order():
     X, y = linear()
     folds = model_selection.KFold(4, shuffle=True, random_state=1)
-    result = cross_validate(NetRegressor(**QUICK), X, y, folds=folds, baselines="linear")
+    network = NetRegressor(**QUICK, validation_fraction=0)  # whose rows follow the run's strata
+    result = cross_validate(network, X, y, folds=folds, baselines="linear")
     expected = model_selection.cross_val_score(LinearRegression(), X, y, cv=folds)
     ours = result.baselines["least_squares"]
     assert ours.scores["r2"] == pytest.approx(expected.mean())
     assert ours.standard_errors["r2"] == pytest.approx(expected.std(ddof=1) / 2, rel=1e-3)
-    out_of_fold = model_selection.cross_val_predict(NetRegressor(**QUICK), X, y, cv=folds)
+    out_of_fold = model_selection.cross_val_predict(network, X, y, cv=folds)
     np.testing.assert_allclose(result.predictions.predicted, out_of_fold, rtol=1e-6)
     assert list(result.predictions.as_table().columns) == ["y", "fold"]
 
