@@ -71,7 +71,9 @@ def test_labels_stay_what_they_are_from_fit_to_evaluate(table, no, yes, classes)
     found = run("fit", table, *SOLD, *QUICK, "-o", "m", "--positive", no, "--json").json
     assert (found["classes"], str(found["positive"])) == (classes, no)
     assert set(run("predict", "m", table).frame["sold"]) == {no, yes}
-    assert run("evaluate", "m", table, "--json").json["scores"]["accuracy"] > 0.85
+    assert (
+        run("evaluate", "m", table, "--training-rows", "--json").json["scores"]["accuracy"] > 0.85
+    )
 
 
 def test_a_class_may_be_typed_as_the_file_spells_it(table):

@@ -186,8 +186,8 @@ def test_training_rows_are_scored_only_on_request(tmp_path):
     model = load(tmp_path / "model.rownet")
     assert model.about["scores"] == fitted.scores
     backwards = {name: values[::-1] for name, values in X.items()}
-    with pytest.raises(RownetError, match="trained on all 400"):
-        evaluate(model, backwards, y[::-1])
+    seen = evaluate(model, backwards, y[::-1])
+    assert (seen.n_scored, seen.scores, seen.notes[0].kind) == (0, fitted.scores, "training rows")
     assert evaluate(model, backwards, y[::-1], training_rows=True).n_scored == 400
     assert evaluate(model, {name: values + 0.01 for name, values in X.items()}, y).n_scored == 400
 

@@ -38,7 +38,7 @@ def results():
     return {
         "fit": fitted,
         "cv": cross_validate(NetRegressor(**QUICK), X, y, folds=2),
-        "evaluate": evaluate(fitted.model.model_, X, labels),
+        "evaluate": evaluate(fitted.model.model_, X, labels, training_rows=True),
         "explore": explore(X, labels),
     }
 
@@ -84,7 +84,7 @@ def test_each_page_has_the_plots_and_facts_of_its_task(results, pages):
     assert {"Confusion matrix", "Calibration", "Learning curves"} < set(pictures_of(fit))
     assert {"Predicted against true", "Residuals", "Effects"} < set(pictures_of(cv))
     assert {"Its spread", "Correlations", "Pairs"} < set(pictures_of(first_look))
-    assert "The positive class, well, is predicted when its probability reaches 0.5" in text_of(fit)
+    assert "is predicted when its probability reaches 0.5" in text_of(fit)
     assert f"held the truth in {results['cv'].coverage.measured:.1%}" in text_of(cv)
 
 

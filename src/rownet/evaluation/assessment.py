@@ -56,7 +56,7 @@ def assess(
     runs = {name: [fold.baselines[name] for fold in folds] for name in names}
     rivals = {name: score_runs(runs[name], scorer, metric) for name in runs}
     baselines = {n: beside_network(n, runs[n], rivals[n], scores, scorer, metric) for n in runs}
-    comparison = compare(scores.values, baselines, metric.name)
+    comparison = compare(scores.values, baselines, metric)
 
     predictions = _in_row_order(data, folds)
     if not all(mask.all() for mask in masks):

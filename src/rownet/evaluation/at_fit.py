@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,18 @@ from rownet.inspection.results import Note
 from rownet.metrics.bootstrap import CONFIDENCE
 from rownet.metrics.registry import figure, label_of
 from rownet.model import Model
+from rownet.plain_data import to_json
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array, Table
 
 CHANCE = float(ndtri((1 + CONFIDENCE) / 2))
 """How many standard errors of a gap chance can explain."""
+COUNT_THEM = Setting("training_rows", True)
 
 
 def record_of(result: Evaluation) -> dict[str, Any]:
     """For `Model.about`."""
-    record: dict[str, Any] = {"scores": result.scores, "standard_errors": result.standard_errors}
+    record = {n: to_json(getattr(result, n)) for n in ("scores", "intervals", "standard_errors")}
     if coverage := result.coverage:
         names = ("asked", "measured", "standard_error")
         record["coverage"] = {name: getattr(coverage, name) for name in names}
@@ -69,31 +72,61 @@ def _times(model: Model, table: Table) -> Array:
 def new_rows(model: Model, data: Examples, may_be_all: bool) -> tuple[Array, list[Note]]:
     """The rows that the model was not trained on.
 
-    If `may_be_all`, its whole training table is taken as a request for the training score.
+    If `may_be_all` and it has no held-out score to show, its whole training table is taken as a
+    request for the training score.
     """
     suspect = maybe_trained_on(model.about, data)
     if not suspect.any():
         return np.arange(len(data)), []
-    if may_be_all and suspect.all() and len(data) == model.about["n_rows"]:
+    if suspect.all() and "scores" in model.about:
+        text = (
+            f"The model was trained on all {len(data):,} of these rows, so they cannot test it. "
+            "Give new rows or, for a training score, set "
+        )
+        return np.arange(0), [Note("training rows", Advice(text, COUNT_THEM, "."))]
+    if suspect.all() and may_be_all and len(data) == model.about["n_rows"]:
         text = "The model was trained on these very rows, so the scores say little about new ones."
         return np.arange(len(data)), [Note("training rows", text)]
     if suspect.all():
-        scores = model.about.get("scores", {})
-        shown = [f"{label_of(n)} {figure(scores[n], n)}" for n in ("r2", "accuracy") if n in scores]
         raise RownetError(
-            f"The model was trained on all {len(data):,} of these rows, so they cannot test it"
-            + "".join(f"; on held-out rows at fit it had {each}" for each in shown)
-            + ". Give new rows or, for a training score, add --training-rows "
-            "(in Python: training_rows=True)."
+            f"The model was trained on all {len(data):,} of these rows, so they cannot test it. "
+            "Give new rows or, for a training score, add --training-rows (in Python: "
+            "training_rows=True)."
         )
     note = Advice(
         f"The model was trained on some of these rows, so the {suspect.sum():,} of {len(data):,} "
         "that match its sketch of them are not scored. The sketch is coarse, and takes about one "
         "new row in five with them, at random. To score every row, set ",
-        Setting("training_rows", True),
+        COUNT_THEM,
         ".",
     )
     return np.flatnonzero(~suspect), [Note("training rows", note)]
+
+
+def as_at_fit(on_training_rows: Evaluation, about: Mapping[str, Any]) -> Evaluation:
+    """Where no row is new, the only honest scores are those from the fit."""
+    result = on_training_rows
+    constant = result.baselines["constant"]
+    constant = replace(constant, advantage=math.nan, advantage_interval=None, network_is="unknown")
+    text = "No new row was given, so the model cannot be compared with a constant."
+    return replace(
+        result,
+        n_scored=0,
+        split="No row given is new to the model. These are its held-out scores from the fit.",
+        scores=about["scores"],
+        intervals={name: tuple(ends) for name, ends in about.get("intervals", {}).items()},
+        standard_errors=about.get("standard_errors", {}),
+        train_scores=result.scores,
+        baselines={"constant": constant},
+        comparison=replace(result.comparison, network_is="unknown", text=text),
+        notes=(),
+        per_class={},
+        per_target={},
+        per_subject=None,
+        by=None,
+        coverage=None,
+        decisions=None,
+    )
 
 
 def beside_fit(result: Evaluation, about: Mapping[str, Any], plan: Plan) -> AtFit | None:

@@ -84,7 +84,7 @@ def constant_baseline(train: Examples, held: Examples, plan: Plan) -> BaselineRu
     if targets.values.ndim == 1:
         row = np.bincount(targets.values, weights, len(targets.classes))
         row = np.where(row > 0, row / row.sum(), 0.5 / len(train))
-        row /= row.sum()
+        row = row / row.sum()
     elif plan.level is not None:
         row = np.quantile(targets.values, plan.level, 0, method="inverted_cdf", weights=weights)
     else:

@@ -48,9 +48,10 @@ def beside_network(
 
 
 def compare(
-    scores: Mapping[str, float], baselines: Mapping[str, Baseline], metric: str
+    scores: Mapping[str, float], baselines: Mapping[str, Baseline], compared: Metric
 ) -> Comparison:
     """To be called better, the network must clearly beat every baseline."""
+    metric, lower = compared.name, compared.sign < 0
     order: list[Standing] = ["worse", "level", "unknown", "better"]
     # A baseline has no deviance if it predicts a negative amount.
     baselines = {n: b for n, b in baselines.items() if metric in b.scores or n == "constant"}
@@ -61,7 +62,9 @@ def compare(
         rival = "constant"
     name = baselines[rival].label
     if metric not in scores or metric not in baselines[rival].scores:
-        return Comparison(metric, rival, "unknown", "The scored rows do not allow a comparison.")
+        return Comparison(
+            metric, lower, rival, "unknown", "The scored rows do not allow a comparison."
+        )
     ours, theirs = figure(scores[metric], metric), figure(baselines[rival].scores[metric], metric)
     pair = f"{label_of(metric)} {ours} against {theirs}"
     strongest = ", the strongest baseline" if len(baselines) > 1 else ""
@@ -73,7 +76,7 @@ def compare(
         "worse": f"The network is worse than {name}: {pair}.",
         "unknown": f"Too little was scored to tell the network from {name}: {pair}.",
     }
-    return Comparison(metric, rival, standing, texts[standing])
+    return Comparison(metric, lower, rival, standing, texts[standing])
 
 
 def _standing(lead: Interval | None) -> Standing:

@@ -23,7 +23,7 @@ EFFECT_CELLS, EFFECT_ROWS = 4_000_000, (40, 200)
 
 def explained(result: Evaluation, on_stage: OnStage = ignore_stage) -> Evaluation:
     """`result` with its `explanation`: importance and effects, on its held-out rows."""
-    if result.explanation is not None:
+    if result.explanation is not None or not result.n_scored:
         return result
     on_stage("Measuring what drives the predictions")
     used = result.held_out[0][0].encoder.schema.needed

@@ -229,7 +229,8 @@ def evaluate(
     >>> result = rownet.evaluate(rownet.load("price.rownet"), X_new, y_new)
     >>> result.scores["rmse"], result.at_fit.text
     """
-    fitted, notes = model_of(last_step(model)), []
+    fitted = model_of(last_step(model))
+    notes: list[Note] = []
     if groups is None and times is None:
         groups, notes = at_fit.remembered_steering(fitted, X, "group")
         times, more = at_fit.remembered_steering(fitted, X, "time")
@@ -243,9 +244,10 @@ def evaluate(
     plan = Plan.of(settings, data.targets, metric, "constant", coverage=coverage)
     rows = np.arange(len(data))
     if not training_rows:
-        just_fitted = not isinstance(model, Model) and "scores" not in fitted.about
-        rows, more = at_fit.new_rows(fitted, data, may_be_all=just_fitted)
+        rows, more = at_fit.new_rows(fitted, data, may_be_all=not isinstance(model, Model))
         notes = more + notes
+    none_is_new = not len(rows)
+    rows = np.arange(len(data)) if none_is_new else rows
     held = data if len(rows) == len(data) else data.take(rows)
     on_stage(f"Scoring {len(held):,} rows")
     fold = FoldResult.of(fitted, held.only_trusted(), held, rows, plan)
@@ -254,8 +256,11 @@ def evaluate(
     provenance = Provenance(settings, plan.options, versions(), data_hash(data))
     split = f"Scored on {some} {len(data):,} rows given."
     result = assess("evaluate", data, [fold], plan, split, provenance)
+    if none_is_new:
+        result = at_fit.as_at_fit(result, fitted.about)
+    else:
+        result = replace(result, at_fit=at_fit.beside_fit(result, fitted.about, plan))
     result = replace(result, notes=(*notes, *result.notes), model=model)
-    result = replace(result, at_fit=at_fit.beside_fit(result, fitted.about, plan))
     return explained(result, on_stage) if explain else result
 
 

@@ -106,7 +106,8 @@ def _default_metric(targets: Targets, loss: Any, class_weight: Any) -> str:
 
 def _baselines_of(given: Any) -> tuple[Any, dict[str, Any]]:
     """The built-in set that is asked for, and the user's own estimators by name."""
-    effort, own = "auto", {}
+    effort = "auto"
+    own: dict[str, Any] = {}
     for item in given if isinstance(given, list | tuple) else [given]:
         if isinstance(item, str):
             effort = item

@@ -59,6 +59,7 @@ class Comparison(Result):
     """The network beside the strongest baseline."""
 
     metric: str
+    lower_is_better: bool
     rival: str
     network_is: Standing
     text: str

@@ -17,6 +17,8 @@ MAX_DRIVERS = 3
 
 def lead(result: Evaluation) -> str:
     """How good the network is, in the terms that a reader without statistics would ask for."""
+    if not result.n_scored:
+        return "The model was trained on all of these rows, so they cannot test it."
     scores, constant = result.scores, result.baselines["constant"].scores
     rows = "these rows" if result.job == "evaluate" else "rows it has never seen"
     if result.grouped and result.job != "evaluate":

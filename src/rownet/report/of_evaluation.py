@@ -23,6 +23,7 @@ MAX_CLASSES_IN_HALF = 10
 
 def evaluation_page(result: Evaluation) -> Page:
     sections = [_baselines(result), _errors(result), _drivers(result), _training(result)]
+    sections = sections if result.n_scored else sections[-1:]
     return Page(
         KINDS[result.job],
         f"Predicting {in_words(result.target_names)}",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rownet.evaluation.results import Baseline, Breakdown, Evaluation
-from rownet.metrics.registry import METRICS, figure, label_of
+from rownet.metrics.registry import figure, label_of
 from rownet.report.conclusion import interval_text
 from rownet.report.page import Cell, Grid, cells
 
@@ -33,7 +33,7 @@ def baselines_grid(result: Evaluation) -> Grid:
                 *(_score(each.scores, other) for other in others),
             ]
         )
-    direction = "lower is better" if METRICS[metric].sign < 0 else "higher is better"
+    direction = "lower is better" if result.comparison.lower_is_better else "higher is better"
     header = ["model", "network is", label_of(metric), direction]
     return Grid(
         "",

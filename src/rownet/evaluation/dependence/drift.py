@@ -100,7 +100,7 @@ def _sorted_by_target(sample: Sample) -> bool:
     steps = np.diff(values[:, 0].astype(np.float64))
     if sample.data.targets.task != "regression":
         return bool(np.count_nonzero(steps) < 5 * len(sample.data.targets.classes))
-    return bool(min(np.mean(steps > 0), np.mean(steps < 0)) < 0.02)
+    return bool(np.minimum(np.mean(steps > 0), np.mean(steps < 0)) < 0.02)
 
 
 def _ticks(column: Column) -> bool:

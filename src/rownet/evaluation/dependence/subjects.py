@@ -14,6 +14,7 @@ from rownet.evaluation.dependence.sample import (
     Sample,
     codes_of,
     likeness,
+    standardised,
     word_set,
     words_of,
 )
@@ -56,7 +57,8 @@ def unnamed_subjects(sample: Sample) -> Dependence | None:
     names = [
         each.name
         for each in sample.whole.roles
-        if each.role != "text" and CATEGORIES.isdisjoint(words_of(each.name))
+        if each.role in ("number", "category", "drop")
+        and CATEGORIES.isdisjoint(words_of(each.name))
     ]
     for name, sets, groups in _repeating(sample, names, named=False):
         if sample.target_likeness(sets) < VERY_ALIKE:
@@ -117,8 +119,7 @@ def _is_measured(column: Column, sets: Array, sample: Sample) -> bool:
     if isinstance(column, Text):
         return False
     means = np.stack([np.bincount(sets, each) for each in sample.target.T], axis=1)
-    means /= np.maximum(np.bincount(sets), 1)[:, None]
-    means -= means.mean(axis=0)
+    means = standardised(means / np.maximum(np.bincount(sets), 1)[:, None])
     return bool((means[1:] * means[:-1]).sum() > 0.5 * np.square(means).sum())
 
 
