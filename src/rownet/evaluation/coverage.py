@@ -5,39 +5,37 @@ import math
 import numpy as np
 
 from rownet.data.examples import Examples
-from rownet.errors import RownetError
 from rownet.evaluation.predictions import Predictions
 from rownet.evaluation.results import Coverage, Fifth
 from rownet.evaluation.scoring import standard_error
 from rownet.metrics.bootstrap import Bootstrap
 from rownet.metrics.formulas import pinball
 from rownet.model import Model
-from rownet.tables.table import Array, Table
+from rownet.tables.table import Array
 from rownet.threads import one_thread
 
 LEVELS = np.arange(1, 20) / 20
 MIN_ROWS_IN_FIFTH = 10
 
 
-def bounds_of(model: Model, table: Table, coverage: float) -> Array | None:
-    """[rows, targets, 2], or None if the model gives no such interval."""
-    try:
-        with one_thread():
-            bounds = np.stack(model.predict_interval(table, coverage), axis=-1)
-    except RownetError:  # a classifier, or too few validation rows
-        return None
-    return bounds.reshape(len(table), -1, 2)
+def interval_parts(model: Model, held: Examples, coverage: float) -> tuple[Array | None, ...]:
+    """Each row's bounds [rows, targets, 2], and its mean pinball loss over levels and targets.
 
-
-def pinball_losses(model: Model, held: Examples) -> Array | None:
-    """Each row's mean over the levels and the targets."""
-    try:
-        with one_thread():
-            quantiles = model.predict_quantiles(held.table, LEVELS.tolist())
-    except (RownetError, AttributeError):
-        return None
-    errors = held.targets.values[..., None] - quantiles.reshape(len(held), -1, len(LEVELS))
-    return np.asarray(pinball(errors, LEVELS).mean(axis=(1, 2)))
+    Either is None if the model is a classifier, or had too few validation rows for it.
+    """
+    ends = [0.5 - coverage / 2, 0.5 + coverage / 2]
+    if not all(map(model.reaches, ends)):
+        return None, None
+    levels = LEVELS.tolist() if model.reaches(LEVELS[0]) and model.reaches(LEVELS[-1]) else []
+    distinct, places = np.unique([*ends, *levels], return_inverse=True)
+    with one_thread():
+        quantiles = model.predict_quantiles(held.table, distinct.tolist())
+    quantiles = quantiles.reshape(len(held), len(distinct), -1).swapaxes(1, 2)
+    bounds = quantiles[..., places[:2]]
+    if not levels:
+        return bounds, None
+    errors = held.targets.values[..., None] - quantiles[..., places[2:]]
+    return bounds, pinball(errors, LEVELS).mean(axis=(1, 2))
 
 
 def coverage_of(

@@ -11,7 +11,7 @@ from rownet.data.encoded import class_weights
 from rownet.data.examples import Examples
 from rownet.data.identity import has_twin
 from rownet.evaluation.baselines import BaselineRun, constant_baseline, learned_baselines
-from rownet.evaluation.coverage import bounds_of, pinball_losses
+from rownet.evaluation.coverage import interval_parts
 from rownet.evaluation.dependence.copies import twins_are_copies
 from rownet.evaluation.own_baselines import own_baseline
 from rownet.evaluation.pipelines import fit_steps, network_of, through_steps
@@ -54,7 +54,7 @@ class FoldResult:
         cls, model: Model, train: Examples, held: Examples, rows: Array, plan: Plan
     ) -> "FoldResult":
         """`model` on `held`, beside the best constant for `train`."""
-        bounds = bounds_of(model, held.table, plan.coverage)
+        bounds, losses = interval_parts(model, held, plan.coverage)
         kept = sample_rows(len(held), MAX_ROWS_KEPT)
         kept = kept if held.trusted is None else kept[held.trusted[kept]]
         return cls(
@@ -65,7 +65,7 @@ class FoldResult:
             predict_outputs(model, held.table, held.targets),
             {"constant": constant_baseline(train, held, plan)},
             bounds,
-            None if bounds is None else pinball_losses(model, held),
+            losses,
         )
 
     def where(self, chosen: Array) -> "FoldResult":

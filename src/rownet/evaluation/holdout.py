@@ -237,10 +237,10 @@ def evaluate(
         notes += more
     table = model[:-1].transform(X) if has_steps(model) else X
     data = Examples.for_model(fitted, table, y, groups, times, sample_weight)
-    data = distrusting_wild_targets(data)
     if by is not None:
         data = replace(data, by=segment_column(by, X, len(data)))
     settings = fitted.about.get("settings", {})
+    data = distrusting_wild_targets(data, settings)
     plan = Plan.of(settings, data.targets, metric, "constant", coverage=coverage)
     rows = np.arange(len(data))
     if not training_rows:

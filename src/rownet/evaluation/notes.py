@@ -28,12 +28,13 @@ def about_wild_targets(data: Examples) -> Iterator[Note]:
         values = data.targets.values[rows]
         farthest = np.abs(values - np.median(data.sample(5000).targets.values, axis=0)).argmax(1)
         wild = np.unique(values[np.arange(len(rows)), farthest])
-        yield Note(
-            "wild targets",
+        text = (
             f"In {len(rows):,} row(s) the target lies far from all the others, as a typing error "
             f"or a code for a missing value would: {', '.join(f'{v:.12g}' for v in wild[:3])}"
-            f"{' and more' if len(wild) > 3 else ''}. Those rows are neither learned nor scored.",
+            f"{' and more' if len(wild) > 3 else ''}. Those rows are neither learned nor scored. "
+            "If they are real, fit with "
         )
+        yield Note("wild targets", Advice(text, Setting("keep_outliers", True), "."))
 
 
 def about_twins(twins: Duplicates | None, task: Task) -> Iterator[Note]:

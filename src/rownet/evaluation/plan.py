@@ -73,8 +73,7 @@ class Plan:
     @property
     def power(self) -> float | None:
         """That of the network's deviance, in Tweedie's family."""
-        powers = {"poisson": 1.0, "gamma": 2.0}
-        return powers.get(getattr(self.loss, "name", ""), getattr(self.loss, "power", None))
+        return getattr(self.loss, "power", None)
 
     @property
     def options(self) -> dict[str, Any]:

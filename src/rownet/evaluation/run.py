@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
 
@@ -16,6 +17,7 @@ from rownet.evaluation.segments import segment_column
 from rownet.features.roles import ColumnRole
 from rownet.features.targets import Targets
 from rownet.inspection.correlation import CorrelationFilter
+from rownet.objectives.outliers import wild_targets
 from rownet.settings.checks import checked
 
 MAX_ROWS_CORRELATED = 200_000
@@ -44,8 +46,9 @@ class Run:
         network = network_of(estimator)
         deadline = deadline_of(network)
         data = X if isinstance(X, Examples) else _examples(estimator, X, y, steering)
-        data = distrusting_wild_targets(data)
-        plan = Plan.of(network.get_params(deep=False), data.targets, **options)
+        settings = network.get_params(deep=False)
+        data = distrusting_wild_targets(data, settings)
+        plan = Plan.of(settings, data.targets, **options)
         check_own_baselines(plan.own_baselines, data.targets)
         if has_steps(estimator) or plan.own_baselines:
             data = data.with_source(X)
@@ -68,7 +71,8 @@ class Run:
             )
         else:
             table = X
-        held = distrusting_wild_targets(data.like(table, y, *steering))
+        settings = network_of(self.estimator).get_params(deep=False)
+        held = distrusting_wild_targets(data.like(table, y, *steering), settings, beside=data)
         held = held if data.source is None else held.with_source(X)
         return held if by is None else replace(held, by=segment_column(by, X, len(held)))
 
@@ -78,8 +82,16 @@ class Run:
         return int(given.get("random_state", 0))
 
 
-def distrusting_wild_targets(data: Examples) -> Examples:
-    return data
+def distrusting_wild_targets(
+    data: Examples, settings: Mapping[str, Any], beside: Examples | None = None
+) -> Examples:
+    """The rows `beside` help to show what is usual."""
+    if data.targets.task != "regression" or settings.get("keep_outliers"):
+        return data
+    values = data.targets.values
+    values = values if beside is None else np.concatenate([values, beside.targets.values])
+    wild = wild_targets(values)[: len(data)]
+    return replace(data, trusted=~wild) if wild.any() else data
 
 
 def _examples(estimator: Any, X: Any, y: Any, steering: tuple[Any, Any, Any]) -> Examples:

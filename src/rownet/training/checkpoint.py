@@ -3,7 +3,7 @@
 import inspect
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from types import FunctionType
@@ -129,7 +129,7 @@ def _fingerprint(dataset: EncodedData) -> str:
     chunks = dataset.chunks(np.arange(len(dataset)))
     inputs = " ".join(digest("", each._asdict()) for _, each in chunks)
     tensors: dict[str, Any] = {
-        **vars(dataset.splitter),
+        **{each.name: getattr(dataset.splitter, each.name) for each in fields(dataset.splitter)},
         "targets": dataset.targets.values,
         "weights": dataset.sample_weights,
     }
