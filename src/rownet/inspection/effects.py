@@ -8,8 +8,10 @@ import numpy as np
 from rownet.data.examples import typed
 from rownet.errors import RownetError, did_you_mean
 from rownet.inspection.results import Effect
-from rownet.metrics.outputs import model_of, predict_values
+from rownet.inspection.substitution import substituted_responses
+from rownet.metrics.outputs import model_of
 from rownet.model import Model
+from rownet.model.explaining import shown_responses
 from rownet.tables.frames import number_text
 from rownet.tables.table import Array, Column, Dates, Table, Text, sample_rows, sort_keys
 
@@ -26,7 +28,24 @@ def effect_curves(
     n_points: int = 20,
     max_rows: int = 300,
 ) -> tuple[Effect, ...]:
-    """One curve for each column, in its own units. A category shows its commonest levels."""
+    """One curve for each column, in its own units. A category shows its commonest levels.
+
+    Parameters
+    ----------
+    model : fitted estimator or Model
+    X : table
+        The rows to average over.
+    columns : list of str, optional
+        By default all that are in use.
+    n_points : int
+        The most values on a curve.
+    max_rows : int
+        A larger table is sampled.
+
+    Examples
+    --------
+    >>> (effect,) = rownet.effect_curves(model, X, ["area"])  # doctest: +SKIP
+    """
     if n_points < 2 or max_rows < 1:
         raise RownetError("Effect curves need n_points of 2 or more and max_rows of 1 or more.")
     fitted = model_of(model)
@@ -50,9 +69,7 @@ def effect_of(
     if not len(grid):
         return None
     means = np.mean([_means(model, rows, name, grid, max_rows) for model, rows in held_out], axis=0)
-    outputs = first.target_names if first.task in ("regression", "multilabel") else first.classes
-    shown = [first.positive] if first.task == "binary" else range(len(outputs))
-    curves = {str(outputs[at]): tuple(means[:, at].tolist()) for at in shown}
+    curves = {name: tuple(means[:, at].tolist()) for name, at in shown_responses(first).items()}
     return Effect(name, role, spelled(grid, role), curves)
 
 
@@ -71,10 +88,11 @@ def _grid(column: Column, role: str, n_points: int) -> Column:
 
 
 def _means(model: Model, table: Table, name: str, grid: Column, max_rows: int) -> Array:
-    rows = sample_rows(len(table), max_rows)
-    points = grid.take(np.repeat(np.arange(len(grid)), len(rows)))
-    values = predict_values(model, table.take(np.tile(rows, len(grid))).with_column(name, points))
-    return np.asarray(values.reshape(len(grid), len(rows), -1).mean(axis=1))
+    table = table.take(sample_rows(len(table), max_rows))
+    donors = table.take(np.zeros(len(grid), int)).with_column(name, grid)
+    orders = np.repeat(np.arange(len(grid))[:, None], len(table), axis=1)
+    responses = substituted_responses(model, table, donors, [name] * len(grid), orders)
+    return np.asarray(responses.mean(axis=1))
 
 
 def spelled(grid: Column, role: str) -> tuple[float, ...] | tuple[str, ...]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rownet.features.inputs import Inputs
-from rownet.model.dense import Dense, dense_layers, feature_sources, features_of
-from rownet.model.members import Member, Network
+from rownet.model.dense import Chain, chain_of
+from rownet.model.members import Member
 from rownet.tables.table import Array
 
 CELLS_AT_ONCE = 65_536
@@ -31,8 +31,8 @@ def attribute(member: Member, rows: Inputs, background: Background, slopes: Arra
 
     slopes: [rows, responses, background, outputs], of each response on the member's outputs.
     """
-    if isinstance(member, Network):
-        return _by_secants(member, rows, background, slopes.astype(np.float32))
+    if chain := chain_of(member, background.sources):
+        return _by_secants(chain, rows, background, slopes.astype(np.float32))
     return _by_permutations(member, rows, background, slopes)
 
 
@@ -43,15 +43,13 @@ class _Pass(NamedTuple):
     after: list[Array]
 
 
-def _by_secants(network: Network, rows: Inputs, background: Background, slopes: Array) -> Array:
+def _by_secants(chain: Chain, rows: Inputs, background: Background, slopes: Array) -> Array:
     """DeepLIFT's rescale rule (Shrikumar et al., 2017): one backward pass serves every column.
 
     It is back-propagation with each activation's secant between the two rows as its slope.
     """
-    layers = list(dense_layers(network))
-    own, other = (_forward(network, layers, each) for each in (rows, background.inputs))
-    backward = [np.ascontiguousarray(layer.weight.T, np.float32) for layer in layers]
-    backward[-1] = backward[-1][: slopes.shape[-1]]
+    own, other = (_forward(chain, each) for each in (rows, background.inputs))
+    backward = [np.ascontiguousarray(layer.weight.T, np.float32) for layer in chain.layers]
     by_feature = np.empty((*slopes.shape[:2], own.features.shape[1]), np.float32)
     widest = max(each.shape[1] for each in backward)
     step = max(1, CELLS_AT_ONCE // (slopes.shape[1] * slopes.shape[2] * widest))
@@ -70,16 +68,16 @@ def _by_secants(network: Network, rows: Inputs, background: Background, slopes: 
         changes = own.features[some, None] - other.features
         by_feature[some] = np.einsum("rkbf,rbf->rkf", back, changes)
     n_sums, n_columns = slopes.shape[0] * slopes.shape[1], background.n_columns
-    places = np.arange(n_sums)[:, None] * n_columns + feature_sources(network, background.sources)
+    places = np.arange(n_sums)[:, None] * n_columns + chain.sources
     sums = np.bincount(places.ravel(), by_feature.ravel(), n_sums * n_columns)
     return sums.reshape(*slopes.shape[:2], n_columns)
 
 
-def _forward(network: Network, layers: list[Dense], inputs: Inputs) -> _Pass:
+def _forward(chain: Chain, inputs: Inputs) -> _Pass:
     """In float64 and then rounded, so that a row's values do not depend on its company."""
-    features = features_of(network, inputs)
+    features = chain.features(inputs)
     h, before, after = features.astype(np.float64), [], []
-    for layer in layers[:-1]:
+    for layer in chain.layers[:-1]:
         before.append(layer.sums(h).astype(np.float32))
         h = layer.activate(before[-1].astype(np.float64))  # so that no run means no rise
         after.append(h.astype(np.float32))
@@ -105,7 +103,7 @@ def _by_permutations(member: Member, rows: Inputs, background: Background, slope
                     np.concatenate(np.where(taken[:, source], own[some, None], theirs[other]))
                     for own, theirs, source in zip(rows, *background[:2], strict=True)
                 )
-                outputs = member.outputs(Inputs(*mixed))[:, :n_outputs].astype(np.float64)
+                outputs = member.outputs(Inputs(*mixed)).astype(np.float64)
                 changes = np.diff(outputs.reshape(-1, n_columns + 1, n_outputs), axis=1)[:, turn]
                 parts[some] += slopes[some, :, other] @ changes.mT / 2
     return parts

@@ -1,15 +1,22 @@
-"""The built-in network as features, each from one column, and a chain of dense layers on them."""
+"""Members as features, each from one column, and a chain of dense layers on those.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+This is all that explanations and importance know of a member's insides. They treat a member that
+has no chain as a black box, which is as right but far slower.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rownet.features.inputs import Inputs
-from rownet.model.members import Network
+from rownet.model.members import Member, Network
 from rownet.network.activations import ACTIVATIONS
 from rownet.network.forward import NORM_EPSILON, PREDICTING, first_layer_inputs
 from rownet.tables.table import Array
+
+NUMBERS_AT_ONCE = 65_536
 
 
 class Dense(NamedTuple):
@@ -17,16 +24,41 @@ class Dense(NamedTuple):
 
     weight: Array
     bias: Array
-    activation: str
+    activation: Callable[[Any, Array], Array]
+    """Elementwise. It takes the array library first."""
 
     def sums(self, h: Array) -> Array:
         return np.asarray(h @ self.weight + self.bias)
 
     def activate(self, sums: Array) -> Array:
-        return np.asarray(ACTIVATIONS[self.activation](np, sums))
+        return np.asarray(self.activation(np, sums))
 
 
-def dense_layers(network: Network) -> Iterator[Dense]:
+class Chain(NamedTuple):
+    features: Callable[[Inputs], Array]
+    """[rows, features]: what the first layer takes."""
+    sources: Array
+    """The column behind each feature."""
+    layers: list[Dense]
+
+
+def chain_of(member: Member, sources: Inputs) -> Chain | None:
+    """`sources` gives the column behind each input."""
+    if not isinstance(member, Network):
+        return None
+    return Chain(
+        partial(_features, member), _feature_sources(member, sources), list(_dense_layers(member))
+    )
+
+
+def _features(network: Network, inputs: Inputs) -> Array:
+    """A few rows at a time, so that the waves of many numbers stay in the processor's cache."""
+    step = max(8, NUMBERS_AT_ONCE // max(1, inputs.numbers.shape[1]))
+    pieces = (inputs.take(slice(at, at + step)) for at in range(0, len(inputs.direct), step))
+    return np.concat([first_layer_inputs(np, network.tensors, p, PREDICTING) for p in pieces])
+
+
+def _dense_layers(network: Network) -> Iterator[Dense]:
     tensors, shape = network.tensors, network.architecture
     for at, activation in enumerate(shape.activation):
         weight, bias = tensors[f"layer{at}.weight"], tensors[f"layer{at}.bias"]
@@ -34,17 +66,11 @@ def dense_layers(network: Network) -> Iterator[Dense]:
             gain = tensors[f"norm{at}.gain"] / np.sqrt(tensors[f"norm{at}.variance"] + NORM_EPSILON)
             bias = (bias - tensors[f"norm{at}.mean"]) * gain + tensors[f"norm{at}.bias"]
             weight = weight * gain
-        yield Dense(weight, bias, activation)
-    yield Dense(tensors["output.weight"], tensors["output.bias"], "none")
+        yield Dense(weight, bias, ACTIVATIONS[activation])
+    yield Dense(tensors["output.weight"], tensors["output.bias"], ACTIVATIONS["none"])
 
 
-def features_of(network: Network, inputs: Inputs) -> Array:
-    """What the first layer takes: [rows, features]."""
-    return np.asarray(first_layer_inputs(np, network.tensors, inputs, PREDICTING))
-
-
-def feature_sources(network: Network, sources: Inputs) -> Array:
-    """The column behind each feature, from the column behind each input."""
+def _feature_sources(network: Network, sources: Inputs) -> Array:
     tensors, parts = network.tensors, []
     if "numbers.mix" in tensors:
         parts.append(np.repeat(sources.numbers, tensors["numbers.mix"].shape[1]))
