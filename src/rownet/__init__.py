@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rownet.evaluation.holdout import evaluate as evaluate
     from rownet.evaluation.holdout import fit_and_score as fit_and_score
     from rownet.inspection.correlation import CorrelationFilter as CorrelationFilter
+    from rownet.inspection.drift import drift as drift
     from rownet.inspection.effects import effect_curves as effect_curves
     from rownet.inspection.exploration import explore as explore
     from rownet.inspection.importance import permutation_importance as permutation_importance
@@ -41,6 +42,7 @@ _HOMES = {
     "write_table": "tables.write",
     "CorrelationFilter": "inspection.correlation",
     "cross_validate": "evaluation.crossval",
+    "drift": "inspection.drift",
     "effect_curves": "inspection.effects",
     "evaluate": "evaluation.holdout",
     "explore": "inspection.exploration",

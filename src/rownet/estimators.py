@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from rownet.atomic import PathLike
@@ -15,6 +16,7 @@ from rownet.ensemble.fitting import fit
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
 from rownet.model import Model
+from rownet.model.contributions import Contributions
 from rownet.objectives.distribution import USUAL_LEVELS
 from rownet.settings.documentation import documented, require_known, with_checked_keywords
 from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
@@ -134,6 +136,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @_as_on(Model.predict)
     def predict(self, X: Any) -> Array:
         return self._fitted().predict(X)
+
+    def explain(self, X: Any) -> Contributions:
+        """Each column's contribution to each row's prediction, as in `Model.explain`."""
+        return self._fitted().explain(X)
+
+    def _repr_html_(self) -> str | None:
+        """The fitted model or, before a fit, scikit-learn's view of the settings."""
+        return self.model_._repr_html_() if hasattr(self, "model_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str | None]:
+        # Notebooks ask for this first, and scikit-learn's would pass over the method above.
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def summary(self) -> str:
         """The layers, their shapes and their parameter counts."""

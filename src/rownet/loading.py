@@ -13,6 +13,7 @@ from rownet.model import Member, Model, Network
 from rownet.model.archive import Folders, read_archive
 from rownet.model.head import Head
 from rownet.model.members import LinearMember
+from rownet.model.summaries import Summaries
 from rownet.tables.table import Array
 
 Reader = Callable[[Mapping[str, Any], Mapping[str, Array]], Member]
@@ -57,6 +58,7 @@ def from_saved(saved: Mapping[str, Any], folders: Folders, module: Any = None) -
         np.array(saved["shares"]),
         Head.from_json(saved["head"], folders),
         saved["about"],
+        Summaries.from_tensors(folders.get("summaries")),
     )
 
 

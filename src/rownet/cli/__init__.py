@@ -15,7 +15,7 @@ from rownet.errors import RownetError
 from rownet.plain_data import to_json
 from rownet.signals import Terminated, unwinding_on_signals
 
-MISTAKE, FAULT, SIGNALLED, CLOSED_PIPE = 2, 70, 128, 141
+ALARM, MISTAKE, FAULT, SIGNALLED, CLOSED_PIPE = 1, 2, 70, 128, 141
 OBJECTS_PER_COLLECTION = 100_000
 
 
@@ -39,12 +39,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
+    status = 0
     try:
         args = parse(words)
         if args is not None:
-            from rownet.cli.dispatch import dispatch
+            from rownet.cli.dispatch import Alarm, dispatch
 
             summary = dispatch(args)
+            status = ALARM * isinstance(summary, Alarm)
             if args.json and summary is not None:
                 print(json.dumps(to_json(summary), allow_nan=False))
         sys.stdout.flush()
@@ -60,7 +62,7 @@ def _run(words: list[str]) -> int:
 
         Screen().error(_message(error))
         return MISTAKE if is_mistake else FAULT
-    return 0
+    return status
 
 
 def is_closed_pipe(error: BaseException) -> bool:

@@ -12,6 +12,10 @@ Summary = dict[str, Any]
 """What --json prints."""
 
 
+class Alarm(Summary):
+    """The summary of a command that found what it watches for, and so exits with 1."""
+
+
 def dispatch(args: Namespace) -> Summary | None:
     """None if the command has written its own JSON."""
     screen = Screen(aside=args.json, quiet=args.quiet)

@@ -88,6 +88,22 @@ def _predict(parser: Parser) -> None:
     add("--interval", type=float, metavar="SHARE", help="Add bounds that hold this share (0.9).")
     add("--quantiles", **LEVELS, default=[], help="Add these quantiles, such as 0.1,0.5,0.9.")
     add("--threshold", type=float, metavar="P", help="Decide at this probability instead.")
+    add("--reasons", type=int, metavar="N", help="Add each row's N largest contributions.")
+    add("--flags", action="store_true", help="Mark rows that training did not prepare for.")
+
+
+def _explain(parser: Parser) -> None:
+    _drift(parser)
+    add = parser.add_argument
+    add("--row", type=int, metavar="N", help="Explain only this row, counting from 1.")
+    add("-o", "--output", metavar="FILE", help="Write every row's contributions as a table.")
+    add("--keep", **NAMES, help="Copy these columns into that file.")
+
+
+def _drift(parser: Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A model file.")
+    parser.add_argument("table", metavar="TABLE", help=TABLE)
+    _reporting(parser.add_argument)
 
 
 def _explore(parser: Parser) -> None:
@@ -172,6 +188,10 @@ COMMANDS = {
     ),
     "predict": Command("predicting", _predict, "MODEL TABLE", "Predict each row of a table."),
     "evaluate": Command("scoring", _evaluate, "MODEL TABLE", "Score a model on labelled rows."),
+    "explain": Command("explaining", _explain, "MODEL TABLE", "Say why each row gets its answer."),
+    "drift": Command(
+        "drifting", _drift, "MODEL TABLE", "Compare a table with training; exit 1 if it has moved."
+    ),
     "cv": Command("scoring", _cv, "TABLE --target COLUMN", "Cross-validate, beside baselines."),
     "tune": Command(
         "fitting",

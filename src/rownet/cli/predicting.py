@@ -31,6 +31,8 @@ def predict(args: Namespace, screen: Screen) -> Summary | None:
         args.interval,
         verbatim=not typed,
         quantiles=args.quantiles,
+        reasons=args.reasons,
+        flags=args.flags,
     )
     # The model warns of unreadable cells in each chunk. They are counted once, below.
     warnings.filterwarnings("ignore", "Column .* text that cannot be read")

@@ -19,6 +19,7 @@ from rownet.ensemble.trials import JobPlanner
 from rownet.ensemble.variants import train_ensemble
 from rownet.errors import RownetError
 from rownet.model import Model
+from rownet.model.summaries import Summaries
 from rownet.settings.checks import checked
 from rownet.settings.presets import Shape, resolve
 from rownet.settings.resolved import Settings
@@ -87,6 +88,7 @@ def fit(
         )
     about |= {"trials": ensemble.trials} if ensemble.trials else {}
     model = replace(model, head=head, about=about)
+    model = replace(model, summaries=Summaries.of(model, examples.table, examples.splitter.groups))
     return Fitted(model, settings, ensemble.history, progress.interrupted)
 
 

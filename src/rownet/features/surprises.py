@@ -32,11 +32,13 @@ class Surprise(NamedTuple):
 
 
 def find_surprises(encoder: Encoder, table: Table) -> list[Surprise]:
-    counted = (Surprise(name, kind, int(rows.sum())) for name, kind, rows in _odd(encoder, table))
+    found = odd_cells(encoder, table)
+    counted = (Surprise(name, kind, int(rows.sum())) for name, kind, rows in found)
     return [surprise for surprise in counted if surprise.rows]
 
 
-def _odd(encoder: Encoder, table: Table) -> Iterator[tuple[str, Kind, Array]]:
+def odd_cells(encoder: Encoder, table: Table) -> Iterator[tuple[str, Kind, Array]]:
+    """For each column and kind of surprise, a mask of the rows."""
     for position, role in enumerate(encoder.schema.quantities):
         values, unread = read_column(role, table[role.name])
         low, high = encoder.quantities.range[position]

@@ -25,14 +25,14 @@ from rownet.model.summaries import (
     binned,
     measured,
     moments,
-    rows_to_predict,
+    some_responses,
     summaries_of,
     used,
 )
 from rownet.plain_data import Result
 from rownet.tables.table import Array, Table
 
-FALSE_ALARMS_OF_COLUMNS, FALSE_ALARMS_OF_PREDICTIONS = 0.03, 0.005
+FALSE_ALARMS_OF_COLUMNS, FALSE_ALARMS_OF_PREDICTIONS = 0.01, 0.002
 MIN_DISTANCE = 0.05
 """A move from 50% to 58% of the rows, or from none to 0.6%."""
 MIN_SHIFT = 0.25
@@ -219,8 +219,8 @@ class _Sample(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, table: Table) -> "_Sample":
-        rows = rows_to_predict(model.encoder.schema, len(table))
-        return cls(len(table), len(rows), *moments(model.respond(table.take(rows))))
+        rows, responses = some_responses(model, table)
+        return cls(len(table), len(rows), *moments(responses))
 
 
 def _compare_predictions(

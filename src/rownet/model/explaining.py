@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rownet.features.inputs import Inputs
 from rownet.model.attribution import Background, attribute
 from rownet.model.contributions import Contributions
 from rownet.model.summaries import summaries_of
@@ -55,7 +54,7 @@ def contributions(
     schema = model.encoder.schema
     made_up = model.encoder.encode(summaries_of(model).background_table(schema))
     background = Background(made_up, model.encoder.sources, len(schema.needed))
-    other = _blended(model, made_up)
+    other = model.outputs(made_up)
     base = model.head.respond(np, other).mean(axis=0)
     parts = np.zeros((*wanted.shape, background.n_columns))
     n_at_once = min(wanted.shape[1], RESPONSES_AT_ONCE)
@@ -64,7 +63,7 @@ def contributions(
         for start in range(0, len(table), step):
             rows = slice(start, start + step)
             inputs = model.encoder.encode(table.take(rows))
-            own = _blended(model, inputs)
+            own = model.outputs(inputs)
             for first in range(0, wanted.shape[1], n_at_once):
                 block = rows, slice(first, first + n_at_once)
                 slopes = _slopes(model, own, other, wanted[block]) / len(other)
@@ -75,11 +74,6 @@ def contributions(
     sizes = np.abs(parts) + SMALLEST_PROBABILITY
     parts += sizes / sizes.sum(axis=2, keepdims=True) * left[..., None]
     return base, parts
-
-
-def _blended(model: "Model", inputs: Inputs) -> Array:
-    outputs = [member.outputs(inputs) for member in model.members]
-    return np.tensordot(model.weights, np.array(outputs, np.float64), 1)
 
 
 def _slopes(model: "Model", own: Array, other: Array, wanted: Array) -> Array:

@@ -23,6 +23,8 @@ class Layer(NamedTuple):
     activation: str = "none"
     batch_norm: bool = False
     dropout: float = 0.0
+    embeds: bool = False
+    """Whether it works beside other such layers, on the way to the first dense one."""
 
 
 class Member(Protocol):
@@ -70,10 +72,11 @@ class Network:
         if "numbers.mix" in self.tensors:
             n_numbers, n_mixes, _ = self.tensors["numbers.mix"].shape
             size = self._size("numbers")
-            layers.append(Layer("number embedding", n_numbers, n_numbers * (n_mixes + 1), size))
+            width = n_numbers * (n_mixes + 1)
+            layers.append(Layer("number embedding", n_numbers, width, size, embeds=True))
         if "levels.table" in self.tensors:
             n_levels, width = self.tensors["levels.table"].shape
-            layers.append(Layer("level embedding", n_levels, width, n_levels * width))
+            layers.append(Layer("level embedding", n_levels, width, n_levels * width, embeds=True))
         for at, name in enumerate(linear_layers(shape)):
             n_inputs, n_outputs = self.tensors[f"{name}.weight"].shape
             size = self._size(name) + self._size(f"norm{at}") + (at == 0) * self._size("direct")

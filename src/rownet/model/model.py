@@ -17,17 +17,21 @@ from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.features.surprises import Surprise, find_surprises
 from rownet.features.targets import Task
 from rownet.model.archive import Folders, write_archive
+from rownet.model.contributions import Contributions
+from rownet.model.explaining import explain
 from rownet.model.head import Head
 from rownet.model.members import Layer, Member, stacked
+from rownet.model.summaries import Summaries
 from rownet.model.summary import Summary, summarise
 from rownet.objectives.distribution import USUAL_LEVELS, checked_levels
+from rownet.plain_data import Displayed
 from rownet.tables.table import Array, Table, Text
 
 FEW_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Displayed):
     """What `rownet.load` returns, and an estimator holds as `model_`.
 
     X is a pandas, Polars or Arrow table, an array, a dict (one row, or whole columns) or a list
@@ -41,6 +45,8 @@ class Model:
     head: Head
     about: dict[str, Any] = field(default_factory=dict)
     """Settings, versions and scores, saved with the model."""
+    summaries: Summaries | None = None
+    """Of the training table, for `explain` and `rownet.drift`. Format 1 had none."""
 
     @property
     def task(self) -> Task:
@@ -235,6 +241,39 @@ class Model:
     def _stacks(self) -> list[tuple[Member, Array]]:
         return stacked(self.members, self.weights)
 
+    def explain(self, X: Any) -> Contributions:
+        """Each column's contribution to each row's prediction.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+
+        Returns
+        -------
+        Contributions
+            Its `base` plus a row's `values` is that row's prediction, or its probability.
+
+        Examples
+        --------
+        >>> model.explain(X).reasons(row=0, top=3)  # doctest: +SKIP
+        """
+        return explain(self, X)
+
+    def with_summaries(self, X: Any) -> "Model":
+        """A copy whose `explain` and `rownet.drift` compare new rows with these.
+
+        Parameters
+        ----------
+        X : table
+            The training rows, or others that should count as usual.
+
+        Examples
+        --------
+        >>> rownet.load("old.rownet").with_summaries(X_train).save("new.rownet")  # doctest: +SKIP
+        """
+        return replace(self, summaries=Summaries.of(self, self.encoder.schema.align(X)))
+
     def surprises(self, X: Any) -> list[Surprise]:
         """Counts of unseen levels, new blanks, unreadable cells and far-out values, by column."""
         return find_surprises(self.encoder, self.encoder.schema.align(X))
@@ -279,6 +318,7 @@ class Model:
             "about": self.about,
         }
         folders = {f"member{at}": member.tensors for at, member in enumerate(self.members)}
+        folders |= {"summaries": self.summaries.tensors} if self.summaries else {}
         return description, folders | self.encoder.folders | self.head.folders
 
     def export(self, path: PathLike, quantiles: Sequence[float] | None = None) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 from rownet.atomic import PathLike
 from rownet.features.surprises import Kind, Surprise
 from rownet.model.model import Model, interval_levels
+from rownet.model.remarks import flag_column, reason_columns
 from rownet.tables.read import Piece, ReadOptions, scan_table
 from rownet.tables.table import Array, Table
 
@@ -34,6 +35,10 @@ class PredictionStream:
         Labels and kept columns stay text, as a text file needs them.
     quantiles : sequence of float
         Adds a column such as `q_0.9` for each level.
+    reasons : int, optional
+        Adds this many of each row's largest contributions, each as column, value and effect.
+    flags : bool
+        Adds `flags`, which says what in a row training did not prepare the model for.
 
     Examples
     --------
@@ -47,6 +52,8 @@ class PredictionStream:
     coverage: float | None = None
     verbatim: bool = False
     quantiles: Sequence[float] = ()
+    reasons: int | None = None
+    flags: bool = False
     n_rows: int = field(default=0, init=False)
     _counts: Counter[tuple[str, Kind]] = field(default_factory=Counter, init=False)
 
@@ -66,6 +73,10 @@ class PredictionStream:
             else:
                 responses = model.respond(table)
                 answers = _labels(model, responses, self.verbatim)
+            remarks = {"flags": flag_column(model, table)} if self.flags else {}
+            if self.reasons is not None:
+                remarks = reason_columns(model, table, responses, self.reasons) | remarks
+            answers |= {name + "_" * (name in answers): each for name, each in remarks.items()}
             yield beside(piece.copies(typed=not self.verbatim), answers)
 
     def _levels(self) -> dict[str, float]:

@@ -3,7 +3,7 @@
 It holds counts, quantiles and made-up rows. No training row, level name or text is among them.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
@@ -52,19 +52,15 @@ class Summaries:
     """[3, outputs]: their mean, their standard deviation and how many there were."""
 
     @classmethod
-    def of(
-        cls,
-        schema: Schema,
-        table: Table,
-        respond: Callable[[Table], Array],
-        groups: Array | None = None,
-    ) -> "Summaries":
+    def of(cls, model: "Model", table: Table, groups: Array | None = None) -> "Summaries":
         """Summarise a sample of an aligned table. `groups` holds an integer for each row."""
+        if not len(table):
+            raise RownetError("The table has no rows to summarise.")
+        schema = model.encoder.schema
         rows = sample_rows(len(table), _affordable(schema, COUNTED_CELLS, COUNTED_ROWS))
         table = table.select(schema.needed)
         table = table if len(rows) == len(table) else table.take(rows)
-        few = rows_to_predict(schema, len(table))
-        responses = respond(table.take(few))
+        few, responses = some_responses(model, table)
         most = MAX_BACKGROUND if responses.shape[1] <= 2 else MAX_BACKGROUND // 2
         n_made_up = int(np.clip(len(few) // MIN_ROWS, 1, most))
         quantiles, counts, rarest, effects, ranks, cells = [], [], [], [], [], []
@@ -133,7 +129,7 @@ def measured(schema: Schema, table: Table) -> Iterator[tuple[ColumnRole, Array]]
             values = quantity(role, column).astype(np.float64)
             yield role, np.where(np.isfinite(values), values, np.nan)
         elif role.role == "category":
-            yield role, np.where(column.blanks(), np.nan, schema.levels[role.name].codes(column))
+            yield role, np.where(column.blanks(), np.nan, schema.codes(role, column))
         elif isinstance(column, Text):
             text = column.compact()
             yield role, text.spread(np.array([*map(len, text.levels)], np.float64), np.nan)
@@ -156,8 +152,11 @@ def binned(role: ColumnRole, values: Array, quantiles: Array) -> Array:
     return np.where(blanks, BLANK, bins)
 
 
-def rows_to_predict(schema: Schema, n_rows: int) -> Array:
-    return sample_rows(n_rows, _affordable(schema, PREDICTED_CELLS, PREDICTED_ROWS))
+def some_responses(model: "Model", table: Table) -> tuple[Array, Array]:
+    """A sample of the rows, and its predictions. A sample's unreadable cells get no warning."""
+    most = _affordable(model.encoder.schema, PREDICTED_CELLS, PREDICTED_ROWS)
+    rows = sample_rows(len(table), most)
+    return rows, model.head.respond(np, model.outputs(model.encoder.encode(table.take(rows))))
 
 
 def moments(responses: Array) -> tuple[Array, Array]:

@@ -58,7 +58,7 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
 
 def _columns(model: Any, layers: list[Any]) -> list[tuple[int, str, list[str]]]:
     """For each column of the drawing: its number of units, its heading and its caption."""
-    embeddings = [each for each in layers if each.name.endswith(" embedding")]
+    embeddings = [each for each in layers if each.embeds]
     stacked = layers[len(embeddings) :]
     width = stacked[0].n_inputs
     if embeddings:  # these work side by side, so they share a column

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from rownet.atomic import PathLike
 from rownet.data.task import guess_task
 from rownet.features.targets import Targets
-from rownet.inspection.correlation import correlations as pearson
 from rownet.plot.canvas import (
     MAX_PANELS,
     PANEL,
@@ -62,6 +61,9 @@ def correlations(
     X: Any, *, top: int = 30, ax: Axes | None = None, path: PathLike | None = None
 ) -> Axes:
     """Pearson's r between the columns of numbers: the `top` with the strongest partners."""
+    # Imported here, so that a loaded model's plots do without scikit-learn.
+    from rownet.inspection.correlation import correlations as pearson
+
     table = as_table(X)
     columns = _varying_numbers(table.take(_rows(table)))
     if len(columns) < 2:

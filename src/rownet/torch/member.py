@@ -71,7 +71,7 @@ class TorchMember:
     def from_json(
         cls, saved: Mapping[str, Any], tensors: Mapping[str, Array], module: Any
     ) -> "TorchMember":
-        ending, layers = Ending(**saved["ending"]), tuple(map(Layer._make, saved["layers"]))
+        ending, layers = Ending(**saved["ending"]), tuple(Layer(*each) for each in saved["layers"])
         outline = Outline(saved["n_inputs"], saved["n_outputs"], saved["seed"], ending, layers)
         member = cls.of(module, outline, tensors)
         if not np.allclose(member._answer_to_probe(), saved["probe"], rtol=1e-3, atol=1e-3):
