@@ -4,6 +4,7 @@ This is all that explanations and importance know of a member's insides. They tr
 has no chain as a black box, which is as right but far slower.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,10 +14,15 @@ import numpy as np
 from rownet.features.inputs import Inputs
 from rownet.model.members import Member, Network
 from rownet.network.activations import ACTIVATIONS
-from rownet.network.forward import NORM_EPSILON, PREDICTING, first_layer_inputs
+from rownet.network.forward import NORM_EPSILON, PREDICTING, first_layer_inputs, from_log_scale
 from rownet.tables.table import Array
 
 NUMBERS_AT_ONCE = 65_536
+KNOWN_TENSORS = re.compile(
+    r"(layer\d+|output)\.(weight|bias)|norm\d+\..*|output\.curvature"
+    r"|(numbers|direct|keys|levels)\..*"
+)
+"""A network with any other tensor does something that its chain would miss."""
 
 
 class Dense(NamedTuple):
@@ -40,11 +46,12 @@ class Chain(NamedTuple):
     sources: Array
     """The column behind each feature."""
     layers: list[Dense]
+    """The last has no activation."""
 
 
 def chain_of(member: Member, sources: Inputs) -> Chain | None:
     """`sources` gives the column behind each input."""
-    if not isinstance(member, Network):
+    if not isinstance(member, Network) or not all(map(KNOWN_TENSORS.fullmatch, member.tensors)):
         return None
     return Chain(
         partial(_features, member), _feature_sources(member, sources), list(_dense_layers(member))
@@ -67,7 +74,11 @@ def _dense_layers(network: Network) -> Iterator[Dense]:
             bias = (bias - tensors[f"norm{at}.mean"]) * gain + tensors[f"norm{at}.bias"]
             weight = weight * gain
         yield Dense(weight, bias, ACTIVATIONS[activation])
-    yield Dense(tensors["output.weight"], tensors["output.bias"], ACTIVATIONS["none"])
+    weight, bias = tensors["output.weight"], tensors["output.bias"]
+    if "output.curvature" in tensors:
+        yield Dense(weight, bias, partial(from_log_scale, curvature=tensors["output.curvature"]))
+        weight, bias = np.eye(len(bias), dtype=np.float32), np.zeros_like(bias)
+    yield Dense(weight, bias, ACTIVATIONS["none"])
 
 
 def _feature_sources(network: Network, sources: Inputs) -> Array:
