@@ -6,6 +6,7 @@ import numpy as np
 
 from rownet.evaluation.plan import OnStage, ignore_stage
 from rownet.evaluation.results import Evaluation
+from rownet.inspection.cases import cases_of
 from rownet.inspection.effects import effect_of
 from rownet.inspection.importance import importance_of, screened
 from rownet.inspection.results import Explanation
@@ -19,10 +20,11 @@ MAX_REPEATS = 5
 OVERHEAD_COLUMNS = 50
 IMPORTANCE_CELLS, IMPORTANCE_ROWS = 12_000_000, (300, 3000)
 EFFECT_CELLS, EFFECT_ROWS = 4_000_000, (40, 200)
+EXPLAINED_CELLS, EXPLAINED_ROWS = 40_000, (20, 300)
 
 
 def explained(result: Evaluation, on_stage: OnStage = ignore_stage) -> Evaluation:
-    """`result` with its `explanation`: importance and effects, on its held-out rows."""
+    """`result` with its `explanation`: importance, effects and cases, from its held-out rows."""
     if result.explanation is not None or not result.n_scored:
         return result
     on_stage("Measuring what drives the predictions")
@@ -44,4 +46,13 @@ def explained(result: Evaluation, on_stage: OnStage = ignore_stage) -> Evaluatio
         effect_of(tables, name, EFFECT_POINTS, n_rows // len(tables))
         for name in importance.columns[:MAX_EFFECTS]
     ]
-    return replace(result, explanation=Explanation(importance, tuple(filter(None, effects))))
+    explanation = Explanation(importance, tuple(filter(None, effects)))
+    model, data = held_out[0]
+    if model.summaries is not None:
+        n_rows = int(
+            np.clip(EXPLAINED_CELLS / (row_cost * data.targets.n_outputs), *EXPLAINED_ROWS)
+        )
+        contributions = model.explain(data.sample(n_rows).table)
+        cases = cases_of(result.held_out[:MAX_MODELS], result.held_out_rows)
+        explanation = replace(explanation, cases=cases, contributions=contributions)
+    return replace(result, explanation=explanation)

@@ -1,8 +1,9 @@
 """What inspecting a table or a model found, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from rownet.model.contributions import Contributions, Reason
 from rownet.plain_data import Result
 
 
@@ -43,9 +44,28 @@ class Effect(Result):
 
 
 @dataclass(frozen=True)
+class Case(Result):
+    """One held-out row, and why it got its prediction."""
+
+    kind: str
+    """Either "typical" or "worst"."""
+    row: int
+    """Its position in the table, from 0."""
+    output: str
+    """The target, label or class that `predicted` and `reasons` are about."""
+    truth: Any
+    predicted: float
+    reasons: list[Reason]
+    contributions: Contributions = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
 class Explanation(Result):
     importance: Importance
     effects: tuple[Effect, ...]
+    cases: tuple[Case, ...] = ()
+    contributions: Contributions | None = field(default=None, repr=False, compare=False)
+    """To a sample of the first model's held-out rows. None for a model of format 1."""
 
 
 @dataclass(frozen=True)

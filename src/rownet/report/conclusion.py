@@ -1,6 +1,6 @@
 """What an evaluation comes to, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rownet.evaluation.results import Evaluation
 from rownet.metrics.registry import figure, label_of
@@ -44,6 +44,8 @@ def basis(result: Evaluation) -> str:
     sentences = [result.split]
     if result.intervals:
         sentences.insert(0, "Ranges are 95% intervals.")
+    if result.fold_scores:
+        sentences.append("Each score is the mean over the folds.")
     if result.refitted:
         sentences.append("The model was then refitted on every row.")
     if result.task == "binary":
@@ -57,14 +59,32 @@ def basis(result: Evaluation) -> str:
 
 
 def cards(result: Evaluation) -> list[Card]:
+    other, scores = next(iter(other_scores(result).items()), ("", {}))
     return [
         Card(
             label_of(name),
             figure(result.scores[name], name),
             interval_text(result.intervals, name),
+            f"{other}: {figure(scores[name], name)}" if name in scores else "",
         )
         for name in result.headline
     ]
+
+
+def other_scores(result: Evaluation) -> dict[str, Mapping[str, float]]:
+    """Scores to set beside the headline's, by label, the most telling first."""
+    others: dict[str, Mapping[str, float]] = {}
+    if check := result.split_check:
+        others[check.other_label] = check.other_scores
+    if result.at_fit and result.n_scored:
+        others["at fit"] = result.at_fit.scores
+    if result.per_subject:
+        others["by subject"] = result.per_subject.scores
+    if (twins := result.twins) and twins.counted:
+        others["without twins"] = twins.scores_without
+    elif twins:
+        others["with copies"] = twins.scores_with
+    return {label: scores for label, scores in others.items() if scores}
 
 
 def interval_text(intervals: dict[str, tuple[float, float]], name: str) -> str:
@@ -83,6 +103,9 @@ def _judgements(result: Evaluation) -> Iterator[Finding]:
     if result.comparison.network_is == "better" and len(result.baselines) == 1:
         heading = "Beats a constant guess"
     yield Finding(heading, tone, result.comparison.text)
+    if (at_fit := result.at_fit) and result.n_scored:
+        tone = "caution" if "worse" in (at_fit.now_is, at_fit.coverage_is) else "neutral"
+        yield Finding("Beside the fit", tone, at_fit.text)
     if verdict := result.verdict:
         tone = "good" if verdict.kind == "well fitted" else "caution"
         yield Finding(verdict.kind.capitalize(), tone, f"{verdict.text} {verdict.advice}")

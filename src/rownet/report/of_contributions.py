@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from rownet import plot
-from rownet.inspection.results import Importance
-from rownet.model.contributions import Contributions
+from rownet.inspection.results import Case, Importance
+from rownet.model.contributions import Contributions, rounded
 from rownet.report.page import Cell, Grid, Page, Picture, Section, cells, in_words, picture, short
 
 MAX_REASONS, MAX_ROWS_LISTED, MAX_WATERFALLS = 3, 10, 3
+REASONS = [f"reason {rank + 1}" for rank in range(MAX_REASONS)]
 CAUTION = "This is what the model relies on, which need not be a cause."
 
 
@@ -23,7 +24,7 @@ def contributions_page(result: Contributions) -> Page:
         [*cells(f"{row + 1:,}"), *prediction_cells(result, row)]
         for row in range(min(n_rows, MAX_ROWS_LISTED))
     ]
-    header = ["row", "predicted", *reason_headings()]
+    header = ["row", "predicted", *REASONS]
     title = "Each row" if n_rows <= MAX_ROWS_LISTED else f"The first {MAX_ROWS_LISTED} rows"
     overview = [*([summary_picture(result)] if n_rows > 1 else ()), waterfalls.pop(0)]
     reasons = Grid(title, header, rows, "lrlll")
@@ -46,20 +47,36 @@ def summary_picture(result: Contributions) -> Picture:
     return picture("Contributions", caption, plot.summary, result, top=12)
 
 
-def reason_headings() -> list[str]:
-    return [f"reason {rank + 1}" for rank in range(MAX_REASONS)]
-
-
-def prediction_cells(result: Contributions, row: int, output: str | None = None) -> Sequence[Cell]:
+def prediction_cells(result: Contributions, row: int) -> Sequence[Cell]:
     """A row's prediction, then its largest reasons."""
-    one = result.of(output or result.leading_output(row))
-    named = one.are_probabilities or len(result.outputs) > 1
-    predicted = Cell(one.spelled(one.base + one.values[row].sum()), short(one.outputs[0]) * named)
+    one = result.of(result.leading_output(row))
+    predicted = Cell(one.spelled(one.base + one.values[row].sum()), short(one.quantity))
     reasons = [
         Cell(short(each.label), one.spelled(each.effect, "+"))
         for each in one.reasons(row, MAX_REASONS)
     ]
     return [predicted, *reasons, *[Cell()] * (MAX_REASONS - len(reasons))]
+
+
+def cases_section(cases: Sequence[Case]) -> Section:
+    grids, pictures = [], []
+    for kind, title in {"typical": "Typical rows", "worst": "The worst rows"}.items():
+        own = [each for each in cases if each.kind == kind]
+        rows = [
+            [*cells(f"{e.row + 1:,}", _truth(e)), *prediction_cells(e.contributions, 0)]
+            for e in own
+        ]
+        for first in own[:1]:
+            grids.append(Grid(title, ["row", "true", "predicted", *REASONS], rows, "lrrlll"))
+            caption = f"Row {first.row + 1:,}, whose true value is {short(_truth(first))}."
+            heading = "A typical row" if kind == "typical" else "The worst row"
+            pictures.append(picture(heading, caption, plot.waterfall, first.contributions, top=7))
+    text = "Rows around the median loss, and with the highest. Those with a target count from 1."
+    return Section("Row by row", text, pictures, grids)
+
+
+def _truth(case: Case) -> str:
+    return rounded(case.truth) if isinstance(case.truth, float) else str(case.truth)
 
 
 def importance_page(result: Importance) -> Page:

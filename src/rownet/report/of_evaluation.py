@@ -9,7 +9,7 @@ from rownet import plot
 from rownet.evaluation.results import Evaluation
 from rownet.inspection.results import Effect
 from rownet.report import conclusion, score_grids
-from rownet.report.of_contributions import importance_picture
+from rownet.report.of_contributions import cases_section, importance_picture, summary_picture
 from rownet.report.of_model import roles_grid
 from rownet.report.page import Page, Picture, Section, details_of, in_words, picture
 from rownet.tables.table import Array
@@ -22,8 +22,8 @@ MAX_CLASSES_IN_HALF = 10
 
 
 def evaluation_page(result: Evaluation) -> Page:
-    sections = [_baselines(result), _errors(result), _drivers(result), _training(result)]
-    sections = sections if result.n_scored else sections[-1:]
+    evidence = (_baselines, _errors, _intervals, _decisions, _drivers, _cases)
+    sections = [section(result) for section in (*evidence * bool(result.n_scored), _training)]
     return Page(
         KINDS[result.job],
         f"Predicting {in_words(result.target_names)}",
@@ -47,10 +47,14 @@ def _baselines(result: Evaluation) -> Section:
 def _errors(result: Evaluation) -> Section:
     grids = [score_grids.metrics_grid(result)]
     if result.per_class:
-        grids.append(score_grids.breakdown_grid("class", result.per_class))
+        grids.append(score_grids.breakdown_grid(result, "class", result.per_class))
     if result.per_target:
         kind = "target" if result.task == "regression" else "label"
-        grids.append(score_grids.breakdown_grid(kind, result.per_target))
+        grids.append(score_grids.breakdown_grid(result, kind, result.per_target))
+    if result.by:
+        grids.append(score_grids.segments_grid(result, result.by))
+    if result.per_subject:
+        grids.append(score_grids.subjects_grid(result, result.per_subject))
     if result.fold_scores:
         grids.append(score_grids.folds_grid(result))
     draw = _regression_pictures if result.task == "regression" else _class_pictures
@@ -72,7 +76,6 @@ def _class_pictures(result: Evaluation) -> Iterator[Picture]:
         "ROC curve": (plot.roc, "The nearer the top left corner, the better the ranking."),
         "Precision and recall": (plot.precision_recall, "What finding more of a class costs."),
         "Calibration": (plot.calibration, "On the diagonal, probabilities mean what they say."),
-        "Gains": (plot.gains, "How much of a class is found by taking the likeliest rows first."),
     }
     for title, (draw, caption) in curves.items():
         yield picture(title, caption, draw, truth, outputs.values, positive=result.positive)
@@ -92,6 +95,33 @@ def _regression_pictures(result: Evaluation) -> Iterator[Picture]:
     yield picture("Residuals", caption, plot.residuals, *pair)
 
 
+def _intervals(result: Evaluation) -> Section:
+    coverage, predictions = result.coverage, result.predictions
+    if coverage is None or predictions.lower is None or predictions.upper is None:
+        return Section("")
+    truth, pictures = predictions.truth, []
+    for at, name in enumerate(truth.names[:MAX_TARGETS_DRAWN]):
+        columns = (
+            each[:, at]
+            for each in (predictions.outputs.values, predictions.lower, predictions.upper)
+        )
+        title, caption = f"{coverage.asked:.0%} intervals", "Rows from the lowest prediction up."
+        pictures.append(
+            picture(title, caption, plot.intervals, {name: truth.values[:, at]}, *columns)
+        )
+    grids = [score_grids.fifths_grid(coverage)] if coverage.fifths else []
+    return Section("How sure it is", "Each row has an interval of its own.", pictures, grids)
+
+
+def _decisions(result: Evaluation) -> Section:
+    if result.decisions is None:
+        return Section("")
+    pair = result.predictions.truth, result.predictions.outputs.values
+    caption = "How many of the cases are found by taking the likeliest rows first."
+    gains = picture("Gains", caption, plot.gains, *pair, positive=result.positive)
+    return Section("Deciding", "", [gains], [score_grids.thresholds_grid(result, result.decisions)])
+
+
 def _drivers(result: Evaluation) -> Section:
     pictures = [*_explanation_pictures(result), *_coefficient_pictures(result)]
     text = (
@@ -101,11 +131,17 @@ def _drivers(result: Evaluation) -> Section:
     return Section("What drives it", text, pictures, score_grids.coefficient_grids(result))
 
 
+def _cases(result: Evaluation) -> Section:
+    return cases_section(result.explanation.cases if result.explanation else ())
+
+
 def _explanation_pictures(result: Evaluation) -> Iterator[Picture]:
     if result.explanation is None:
         return
     n_used = sum(each.role != "drop" for each in result.roles)
     yield importance_picture(result.explanation.importance, n_used)
+    if result.explanation.contributions is not None:
+        yield summary_picture(result.explanation.contributions)
     label = {"regression": "prediction", "binary": f"probability of {result.positive}"}
     yield picture(
         "Effects",

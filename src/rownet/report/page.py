@@ -14,6 +14,7 @@ MAX_COLUMNS_ON_A_PHONE = 4
 LONGEST_NAME = 80
 NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
     "training rows": ("Not new rows", "caution"),
+    "split": ("Rows are not independent", "caution"),
     "leak": ("Possible leak", "caution"),
     "twins": ("Twin rows", "caution"),
     "time": ("Time limit", "caution"),
@@ -26,6 +27,8 @@ class Card:
     label: str
     value: str
     detail: str = ""
+    aside: str = ""
+    """The same figure, measured another way."""
 
 
 @dataclass(frozen=True)
