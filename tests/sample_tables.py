@@ -44,3 +44,32 @@ def shared_classifier():
     frame, signal = mixed_frame()
     estimator = rownet.NetClassifier(columns={"zone": "category"}, n_members=2, max_epochs=5)
     return estimator.fit(frame, np.where(signal > 1, "yes", "no"))
+
+
+def tangled_frame(n_rows=2000, seed=0):
+    """The target follows a ratio, a step, exact zeros, a numeric code and a pair of categories."""
+    rng, truth = np.random.default_rng(seed), np.random.default_rng(99)
+    debt, age = rng.lognormal(8, 3, n_rows), rng.uniform(20, 80, n_rows)
+    burden, branch = rng.normal(size=n_rows), rng.integers(40, size=n_rows)
+    shop, item = rng.integers(14, size=(2, n_rows))
+    change = np.where(rng.random(n_rows) < 0.2, 0, rng.normal(size=n_rows))
+    frame = pd.DataFrame(
+        {
+            "debt": debt,
+            "assets": debt * np.exp(0.05 * burden),
+            "age": np.where(rng.random(n_rows) < 0.05, np.nan, age),
+            "change": change,
+            "branch": 1.5 * branch,
+            "price": rng.integers(10, 90, n_rows) + 0.99,
+            "shop": [f"s{each}" for each in shop],
+            "item": [f"i{each}" for each in item],
+        }
+    )
+    effects = truth.normal(size=40)[branch] + truth.normal(size=(14, 14))[shop, item]
+    signal = burden + 2 * (frame["age"] > 61.3) + 2 * (change == 0) + np.sin(frame["price"] / 9)
+    return frame, signal.to_numpy() + effects + rng.normal(0, 0.3, n_rows)
+
+
+@cache
+def tangled_regressor():
+    return rownet.NetRegressor(preset="fast").fit(*tangled_frame())

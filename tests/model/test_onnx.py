@@ -9,7 +9,13 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from sample_tables import encoder_of, mixed_frame, shared_classifier
+from sample_tables import (
+    encoder_of,
+    mixed_frame,
+    shared_classifier,
+    tangled_frame,
+    tangled_regressor,
+)
 
 from rownet import NetClassifier, NetRegressor, RownetError
 from rownet.model import onnx as exporting
@@ -157,3 +163,9 @@ def test_a_missing_extra_names_its_install_command():
     code = "import sys; sys.modules['ndonnx'] = None; import rownet.model.onnx"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[onnx]"' in run.stderr.splitlines()[-1]
+
+
+def test_screened_inputs(tmp_path):
+    frame = tangled_frame(200, seed=1)[0]
+    frame.loc[:3, ["debt", "shop"]] = np.nan
+    assert_agrees(tangled_regressor(), frame, tmp_path / "model.onnx")

@@ -8,6 +8,7 @@ import numpy as np
 from rownet.data.encoded import EncodedData, class_index, class_weights
 from rownet.data.examples import Examples
 from rownet.ensemble.resuming import head_to_go_on
+from rownet.ensemble.screening import screen
 from rownet.errors import listed
 from rownet.features.encoder import Encoder
 from rownet.features.encoders import Style
@@ -49,6 +50,8 @@ def encode(
     head = _start_head(objective, targets, settings)
     if previous is None:
         encoder = Encoder.fit(table, examples.roles, settings.scaling, style)
+        if style == "rich":
+            encoder = screen(encoder, examples)
     else:
         encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
     require_memory(encoder, targets, settings)

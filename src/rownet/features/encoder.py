@@ -9,6 +9,7 @@ import numpy as np
 
 from rownet import scratch
 from rownet.features.encoders import (
+    DERIVED,
     ENCODERS,
     Cells,
     ColumnEncoder,
@@ -92,6 +93,17 @@ class Encoder:
         position = {name: at for at, name in enumerate(self.schema.needed)}
         return Inputs._make(
             np.array([position[each.column] for each in part], np.intp) for part in self.described
+        )
+
+    @cached_property
+    def partners(self) -> Inputs:
+        """The same for the second column of an input that has two, and otherwise for its one."""
+        position = {name: at for at, name in enumerate(self.schema.needed)}
+        return Inputs._make(
+            np.array(
+                [position[e.column if e.partner is None else e.partner] for e in part], np.intp
+            )
+            for part in self.described
         )
 
     @cached_property
@@ -183,7 +195,7 @@ class Encoder:
     ) -> "Encoder":
         by_role = {
             name: kind(**folders[f"encoder.{name}"])
-            for name, kind in ENCODERS.items()
+            for name, kind in (ENCODERS | DERIVED).items()
             if f"encoder.{name}" in folders
         }
         return cls(Schema.from_json(saved), by_role, saved["style"])

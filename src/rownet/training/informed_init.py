@@ -30,7 +30,9 @@ def inform(
         if means
         else inputs.direct
     )
-    explained = np.concatenate([_by_bins(inputs.numbers, targets), _by_line(direct, targets)])
+    explained = np.concatenate(
+        [explained_by_bins(inputs.numbers, targets), _by_line(direct, targets)]
+    )
     strength = np.sqrt(np.maximum(explained, 0))
     scales = SMALLEST_SCALE + (1 - SMALLEST_SCALE) * strength / (strength.max(initial=0) + 1e-9)
     of_numbers, of_direct = np.split(scales.astype(np.float32), [inputs.numbers.shape[1]])
@@ -49,7 +51,7 @@ def _by_line(columns: Array, targets: Array) -> Array:
     )
 
 
-def _by_bins(numbers: Array, targets: Array) -> Array:
+def explained_by_bins(numbers: Array, targets: Array) -> Array:
     """The same for a few steps. Encoded numbers lie about evenly between -1.5 and 1.5."""
     bins = np.clip(np.floor((numbers + 1.5) * N_BINS / 3), 0, N_BINS - 1)
     explained = np.full(numbers.shape[1], CHANCE)

@@ -1,18 +1,26 @@
 """One encoder for each role. Each takes all of its columns at once, to stay fast."""
 
-from rownet.features.encoders.base import Cells, ColumnEncoder, Input, Scaling, Style
+from rownet.features.encoders.base import Cells, ColumnEncoder, Input, RoleEncoder, Scaling, Style
 from rownet.features.encoders.categories import CategoryEncoder
+from rownet.features.encoders.derived import ContrastEncoder, CrossEncoder, StepEncoder
 from rownet.features.encoders.quantities import QuantityEncoder
 from rownet.features.encoders.recurring import RecurringEncoder
 
-ENCODERS: dict[str, type[ColumnEncoder]] = {
+ENCODERS: dict[str, type[RoleEncoder]] = {
     "quantities": QuantityEncoder,
     "categories": CategoryEncoder,
     "recurring": RecurringEncoder,
 }
 """By the name that a model file knows each by, in the order in which their inputs are joined."""
+DERIVED: dict[str, type[ColumnEncoder]] = {
+    "contrasts": ContrastEncoder,
+    "steps": StepEncoder,
+    "crosses": CrossEncoder,
+}
+"""Those that screening may add after them."""
 
 __all__ = [
+    "DERIVED",
     "ENCODERS",
     "CategoryEncoder",
     "Cells",

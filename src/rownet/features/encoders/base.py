@@ -1,11 +1,12 @@
 """What the encoders of all roles have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rownet.features.inputs import Namespace, Tensor
 from rownet.features.schema import Schema
@@ -41,18 +42,13 @@ class Input(NamedTuple):
     """In `Encoder.matrix`, the input is (raw value - centre) / scale."""
     n_codes: int = 0
     """Of a level or a key: its codes run from 1 to this."""
+    partner: str | None = None
+    """A second column that it comes from."""
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnEncoder(ABC):
     """Every field is an array, and is saved in the model file under its name."""
-
-    @classmethod
-    @abstractmethod
-    def fit(
-        cls, schema: Schema, columns: Mapping[str, Array], scaling: Scaling, style: Style
-    ) -> Self:
-        """`columns` are the training rows, as `Schema.coerce` gives them."""
 
     @abstractmethod
     def encode(self, xp: Namespace, cells: Cells, style: Style) -> dict[Part, list[Tensor]]:
@@ -73,5 +69,16 @@ class ColumnEncoder(ABC):
         return type(self)(**{name: xp.asarray(each) for name, each in self.tensors.items()})
 
 
-def indexes(values: Sequence[int] | Array) -> Array:
+class RoleEncoder(ColumnEncoder):
+    """One that is fitted without the target."""
+
+    @classmethod
+    @abstractmethod
+    def fit(
+        cls, schema: Schema, columns: Mapping[str, Array], scaling: Scaling, style: Style
+    ) -> Self:
+        """`columns` are the training rows, as `Schema.coerce` gives them."""
+
+
+def indexes(values: ArrayLike) -> Array:
     return np.array(values, np.int32)

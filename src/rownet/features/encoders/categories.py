@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from rownet.features.encoders.base import Cells, ColumnEncoder, Input, Part, Scaling, Style, indexes
+from rownet.features.encoders.base import Cells, Input, Part, RoleEncoder, Scaling, Style, indexes
 from rownet.features.inputs import Namespace, Tensor
 from rownet.features.schema import Schema
 from rownet.tables.table import Array
@@ -13,7 +13,7 @@ MAX_ONE_HOT = {"matrix": 100, "plain": 100, "rich": 12}
 
 
 @dataclass(frozen=True, eq=False)
-class CategoryEncoder(ColumnEncoder):
+class CategoryEncoder(RoleEncoder):
     hot_column: Array
     hot_code: Array
     """[one-hot inputs]: the category and the level of each."""

@@ -1,13 +1,13 @@
 """Numbers and dates: filled, scaled, and in the rich style softly clipped and ranked."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from rownet.features.encoders.base import Cells, ColumnEncoder, Input, Part, Scaling, Style, indexes
+from rownet.features.encoders.base import Cells, Input, Part, RoleEncoder, Scaling, Style, indexes
 from rownet.features.inputs import Namespace, Tensor
 from rownet.features.schema import Schema
 from rownet.tables.table import Array
@@ -27,7 +27,7 @@ SAMPLE_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class QuantityEncoder(ColumnEncoder):
+class QuantityEncoder(RoleEncoder):
     """Its values are the schema's quantities, then each date's place in its cycles."""
 
     cycle_source: Array
@@ -58,8 +58,16 @@ class QuantityEncoder(ColumnEncoder):
     ) -> Self:
         cycles = list(_repeating_cycles(schema, columns))
         quantities = (columns[each.name] for each in schema.quantities)
+        return replace(
+            cls.measure(chain(quantities, (each[2] for each in cycles)), scaling, style),
+            cycle_source=indexes([each[0] for each in cycles]),
+            cycles=np.reshape([each[1] for each in cycles], (-1, 3)).T,
+        )
+
+    @classmethod
+    def measure(cls, columns: Iterable[Array], scaling: Scaling, style: Style) -> Self:
         measures, ranges, flagged, embedded, skewed, ramps = [], [], [], [], [], []
-        for position, column in enumerate(chain(quantities, (each[2] for each in cycles))):
+        for position, column in enumerate(columns):
             values = np.ascontiguousarray(column, np.float64)
             if not (finite := np.isfinite(values)).all():
                 flagged.append(position)
@@ -80,8 +88,8 @@ class QuantityEncoder(ColumnEncoder):
         shaped = np.reshape(ramps, (-1, 4, N_RAMPS)).astype(np.float32)
         start, end, slope, base = shaped.swapaxes(0, 1)
         return cls(
-            cycle_source=indexes([each[0] for each in cycles]),
-            cycles=np.reshape([each[1] for each in cycles], (-1, 3)).T,
+            cycle_source=indexes([]),
+            cycles=np.empty((3, 0)),
             fill=fill,
             centre=centre,
             scale=scale,
@@ -97,12 +105,27 @@ class QuantityEncoder(ColumnEncoder):
             rank_base=base[:, 0],
         )
 
+    def embedding_only(self, positions: Array) -> Self:
+        """The other values go straight to the first layer, which costs a fifth as much."""
+        kept = np.isin(self.embedded, positions)
+        ramps = ("ramp_start", "ramp_end", "ramp_slope", "rank_base")
+        return replace(
+            self,
+            embedded=self.embedded[kept],
+            unembedded=np.union1d(self.unembedded, self.embedded[~kept]),
+            skewed=indexes(np.flatnonzero(np.isin(np.flatnonzero(kept), self.skewed))),
+            **{name: getattr(self, name)[kept] for name in ramps},
+        )
+
+    def values(self, xp: Namespace, cells: Cells) -> Tensor:
+        if not self.cycle_source.shape[0]:
+            return cells.quantities
+        dates = xp.take(cells.quantities, self.cycle_source, axis=1)
+        places = _places(xp, dates, *(self.cycles[at, :] for at in range(3)))
+        return xp.concat([cells.quantities, places], axis=1)
+
     def encode(self, xp: Namespace, cells: Cells, style: Style) -> dict[Part, list[Tensor]]:
-        values = cells.quantities
-        if self.cycle_source.shape[0]:
-            dates = xp.take(values, self.cycle_source, axis=1)
-            places = _places(xp, dates, *(self.cycles[at, :] for at in range(3)))
-            values = xp.concat([values, places], axis=1)
+        values = self.values(xp, cells)
         filled = xp.isfinite(values)
         scaled = _scaled(xp, xp.where(filled, values, self.fill), self.centre, self.scale)
         scaled = xp.minimum(xp.maximum(scaled, self.limits[0, :]), self.limits[1, :])

@@ -1,13 +1,13 @@
 """Numbers whose exact values recur, such as prices or codes. They are keyed as levels are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from rownet.features.encoders.base import Cells, ColumnEncoder, Input, Part, Scaling, Style, indexes
+from rownet.features.encoders.base import Cells, Input, Part, RoleEncoder, Scaling, Style, indexes
 from rownet.features.encoders.categories import MAX_ONE_HOT
 from rownet.features.inputs import Namespace, Tensor
 from rownet.features.schema import Schema
@@ -31,7 +31,7 @@ def comparable(xp: Namespace, values: Tensor, exact_from: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class RecurringEncoder(ColumnEncoder):
+class RecurringEncoder(RoleEncoder):
     source: Array
     count: Array
     """[columns]: the position of each among the quantities, and how many of `values` it has."""
@@ -50,6 +50,11 @@ class RecurringEncoder(ColumnEncoder):
                 kept[position] = distinct[counts >= MIN_ROWS]
         count = indexes([len(each) for each in kept.values()])
         return cls(indexes(list(kept)), count, np.concatenate([[], *kept.values()]), exact_from)
+
+    def only(self, kept: Array) -> Self:
+        """kept: [columns] of booleans."""
+        values = self.values[np.repeat(kept, self.count)]
+        return replace(self, source=self.source[kept], count=self.count[kept], values=values)
 
     @cached_property
     def look_up(self) -> tuple[Array, Array, Array]:
