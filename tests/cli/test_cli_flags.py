@@ -58,7 +58,11 @@ def test_every_setting_is_a_flag_with_its_own_help():
     names = {
         each.name for kind in (rownet.NetClassifier, rownet.NetRegressor) for each in fields(kind)
     }
-    assert [name for name in names if f"{flag(name)} " not in page] == ["callbacks"]
+    assert [name for name in names if f"{flag(name)} " not in page] == [
+        "monotonic_cst",  # as --increasing and --decreasing
+        "callbacks",
+    ]
+    assert "--increasing COLUMN" in page
     assert "--l1 X An L1 penalty on the layers' weights. 0 is off. --schedule" in page
 
 

@@ -5,13 +5,14 @@ from typing import Any
 
 from rownet.cli.dispatch import Summary
 from rownet.cli.files import check_outputs
-from rownet.cli.flags import given_settings, read_options
+from rownet.cli.flags import read_options
 from rownet.cli.preparing import (
     cluster,
     estimator_for,
     examples_of,
     prepare,
     scoring_options,
+    settings_of,
     show_size,
     steering,
     uses_of,
@@ -75,7 +76,7 @@ def _go_on(args: Namespace, screen: Screen) -> Summary:
     )
     show_size(screen, args.table, data)
     held = _test_rows(args, screen, data, model.classes)
-    estimator = estimator_for(model.task, options_to_go_on(model, given_settings(args)), screen)
+    estimator = estimator_for(model.task, options_to_go_on(model, settings_of(args)), screen)
     estimator.model_, estimator.history_ = model, History(member=[], epoch=[])
     with cluster(args):
         estimator.fit_examples(examples_of(data))

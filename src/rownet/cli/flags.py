@@ -19,8 +19,9 @@ HEADINGS = {
     training.RegressionOptions: "regression",
 }
 HINTS = {each.name: each.type for options in HEADINGS for each in fields(options)}
-NOT_FLAGS = ("callbacks", "warm_start")
-"""One takes functions. For the other, the command takes a model file."""
+NOT_FLAGS = ("callbacks", "warm_start", "monotonic_cst")
+"""The first takes functions, the second a model file, and the third has a flag for each sign."""
+DIRECTIONS = {"increasing": (1, "rise"), "decreasing": (-1, "fall")}
 ALIASES = {"random_state": ["--seed"], "max_epochs": ["--epochs"], "learning_rate": ["--lr"]}
 METAVARS = {"columns": "COLUMN=ROLE", "class_weight": "CLASS=WEIGHT", "checkpoint": "FOLDER"}
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -36,6 +37,11 @@ def add_settings(
     for options, heading in HEADINGS.items():
         add = parser.add_argument_group(heading if only is HINTS else None).add_argument
         for name in (each.name for each in fields(options)):
+            if name == "monotonic_cst" and name in only:
+                for word, (_, verb) in DIRECTIONS.items():
+                    meaning = f"Predictions may only {verb} as these columns rise."
+                    several = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+                    add(flag(word), **several, default=SUPPRESS, help=meaning)  # type: ignore[arg-type]
             if name not in only or name in (*NOT_FLAGS, *omit):
                 continue
             kinds, meaning = set(_kinds(HINTS[name])), _meanings(training)[name]

@@ -7,7 +7,7 @@ from typing import Any
 
 from rownet.cli.columns import show_columns, show_task
 from rownet.cli.files import column_names
-from rownet.cli.flags import flag, given_settings, read_options
+from rownet.cli.flags import DIRECTIONS, flag, given_settings, read_options
 from rownet.cli.screen import Screen, counted
 from rownet.cli.task import implied_task
 from rownet.data.examples import Examples
@@ -38,9 +38,19 @@ def uses_of(args: Namespace, fold: str | None = None) -> Uses:
     )
 
 
+def settings_of(args: Namespace) -> dict[str, Any]:
+    """The settings that were given, with those whose flags name columns."""
+    signs: dict[str, int] = {}
+    for word, (sign, _) in DIRECTIONS.items():
+        for name in column_names(getattr(args, word, ()), args):
+            if signs.setdefault(name, sign) != sign:
+                raise RownetError(f"Column {name!r} cannot be both --increasing and --decreasing.")
+    return given_settings(args) | ({"monotonic_cst": signs} if signs else {})
+
+
 def prepare(args: Namespace, screen: Screen, fold: str | None = None) -> tuple[Labelled, Any]:
     """Read the table, say what is in it, and set up the estimator that the flags describe."""
-    settings = given_settings(args)
+    settings = settings_of(args)
     checked(settings)
     implied = implied_task(settings | {"metric": args.metric, "interval": args.interval})
     data = read_labelled(args.table, read_options(args), uses_of(args, fold), args.task, implied)

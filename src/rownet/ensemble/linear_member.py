@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from rownet.data.encoded import EncodedData
 from rownet.ensemble.blending import cost_on, pooled
@@ -80,7 +80,13 @@ def _solve(
         return total + np.sum(pull * weights) / 2, gradient.ravel()
 
     limits = {"maxiter": MAX_ITERATIONS, "ftol": 1e-6}
-    found = minimize(cost, start.ravel(), jac=True, method="L-BFGS-B", options=limits)
+    least, bounds = np.full(start.shape, -np.inf), None
+    if monotone := dataset.encoder.monotone:
+        least[dataset.encoder.widths.numbers :][: len(monotone.source)] = 0
+        bounds = Bounds(least.ravel())
+    found = minimize(
+        cost, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=limits
+    )
     return np.asarray(found.x.reshape(start.shape))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rownet.data.encoded import EncodedData, class_index, class_weights
 from rownet.data.examples import Examples
+from rownet.ensemble.constraints import signs_of
 from rownet.ensemble.resuming import head_to_go_on
 from rownet.ensemble.screening import screen
 from rownet.errors import listed
@@ -48,10 +49,11 @@ def encode(
     table, targets, sample_weights = examples.table, examples.targets, examples.weights_or_ones()
     objective = Objective.of(targets, settings.loss)
     head = _start_head(objective, targets, settings)
+    signs = signs_of(settings.monotonic_cst, examples.roles, head)
     if previous is None:
-        encoder = Encoder.fit(table, examples.roles, settings.scaling, style)
+        encoder = Encoder.fit(table, examples.roles, settings.scaling, style, signs)
         if style == "rich":
-            encoder = screen(encoder, examples)
+            encoder = screen(encoder, examples, left_alone=signs)
     else:
         encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
     require_memory(encoder, targets, settings)

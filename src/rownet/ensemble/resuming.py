@@ -15,6 +15,7 @@ from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOpti
 from rownet.settings.resolved import RUNNING, Settings
 
 FIXED = ("preset", "hidden", "batch_norm", "n_members", "scaling", "columns", "scale_target")
+FIXED += ("monotonic_cst",)
 FOLLOWERS = {
     "optimizer": ("learning_rate", "momentum", "weight_decay"),
     "validation_fraction": ("patience", "restore_best"),
@@ -45,7 +46,7 @@ def trained_members(previous: Model) -> list[Member]:
 def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
     """The head for the new rows, with the scale of target that the weights are used to."""
     before, now, old = previous.about["settings"], settings.as_dict(), previous.head
-    changed = [name for name in FIXED if before[name] != now[name]]
+    changed = [name for name in FIXED if before.get(name, now[name]) != now[name]]
     if old.classes.tolist() != head.classes.tolist() or old.scale.shape != head.scale.shape:
         changed.append("the target's classes or columns")
     elif old.link != head.link:

@@ -81,6 +81,8 @@ def screen(encoder: Encoder, examples: Examples, left_alone: Collection[str] = (
     cells = Cells._make(map(np.concatenate, zip(*encoder.cells(table), strict=True)))
     model, units = _start_model(examples.targets.take(rows)), _units(examples.splitter, rows)
     seen = _as_seen(quantities, cells)
+    if monotone := encoder.monotone:
+        seen[:, monotone.source] = monotone.encode(np, cells, "rich")["direct"][0]
     strengths = explained_by_bins(np.nan_to_num(seen), standardised(model.targets.T))
     strongest = np.argsort(-strengths, kind="stable")[:MAX_COLUMNS]
     categories = cells.codes.T[:MAX_COLUMNS].astype(np.intp)

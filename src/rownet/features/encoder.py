@@ -1,7 +1,7 @@
 """A fitted, frozen way to turn tables into a network's inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -14,6 +14,7 @@ from rownet.features.encoders import (
     Cells,
     ColumnEncoder,
     Input,
+    MonotoneEncoder,
     QuantityEncoder,
     RecurringEncoder,
     Scaling,
@@ -44,16 +45,22 @@ class Encoder:
         roles: Sequence[ColumnRole],
         scaling: Scaling = "standard",
         style: Style = "matrix",
+        signs: Mapping[str, int] | None = None,
     ) -> "Encoder":
+        """`signs` gives the direction of each column that is under a monotone constraint."""
         schema = Schema.fit(table, roles)
         most = max(MIN_ROWS_TO_MEASURE, CELLS_TO_MEASURE // max(1, len(schema.needed)))
         if len(table) > most:
             table = table.select(schema.needed).take(sample_rows(len(table), most))
         columns = schema.coerce(table)
-        fitted = {
-            name: each.fit(schema, columns, scaling, style) for name, each in ENCODERS.items()
-        }
-        return cls(schema, fitted, style)
+        seen = columns | {n: np.where(np.isfinite(columns[n]), 0, np.nan) for n in signs or ()}
+        fitted = {name: each.fit(schema, seen, scaling, style) for name, each in ENCODERS.items()}
+        encoder = cls(schema, fitted, style)
+        if not signs:
+            return encoder
+        monotone, ranges = MonotoneEncoder.of(schema, columns, signs), encoder.quantities.range
+        ranges[monotone.source] = 2 * monotone.knots[:, [0, -1]]
+        return replace(encoder, by_role={"monotone": monotone, **fitted})
 
     @property
     def roles(self) -> tuple[ColumnRole, ...]:
@@ -66,6 +73,11 @@ class Encoder:
     @property
     def recurring(self) -> RecurringEncoder:
         return cast(RecurringEncoder, self.by_role["recurring"])
+
+    @property
+    def monotone(self) -> MonotoneEncoder | None:
+        """Where there is one, its inputs come first."""
+        return cast(MonotoneEncoder | None, self.by_role.get("monotone"))
 
     @cached_property
     def described(self) -> Inputs:
@@ -140,7 +152,11 @@ class Encoder:
     @np.errstate(over="ignore", invalid="ignore")
     def transform(self, xp: Namespace, cells: Cells) -> Inputs:
         encoded: list[Mapping[Any, list[Tensor]]]
-        encoded = [each.on(xp).encode(xp, cells, self.style) for each in self.by_role.values()]
+        seen = self.monotone.on(xp).hide(xp, cells) if self.monotone else cells
+        encoded = [
+            each.on(xp).encode(xp, cells if each is self.monotone else seen, self.style)
+            for each in self.by_role.values()
+        ]
 
         def joined(part: str, dtype: Any) -> Tensor:
             blocks = [each for parts in encoded for each in parts.get(part, ()) if each.shape[1]]
@@ -195,7 +211,7 @@ class Encoder:
     ) -> "Encoder":
         by_role = {
             name: kind(**folders[f"encoder.{name}"])
-            for name, kind in (ENCODERS | DERIVED).items()
+            for name, kind in ({"monotone": MonotoneEncoder} | ENCODERS | DERIVED).items()
             if f"encoder.{name}" in folders
         }
         return cls(Schema.from_json(saved), by_role, saved["style"])

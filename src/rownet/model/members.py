@@ -58,14 +58,14 @@ class Network:
 
     @np.errstate(invalid="ignore")  # OpenBLAS can raise this flag on finite numbers
     def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
-        if xp is not np:
-            constants = {name: xp.asarray(each) for name, each in self.tensors.items()}
-            return forward(xp, self.architecture, constants, inputs)
-        if len(inputs.direct) <= ROWS_PER_PASS:
-            return np.asarray(forward(np, self.architecture, self.tensors, inputs))
+        tensors, dtype = self.tensors, inputs.direct.dtype
+        if xp is not np or dtype == np.float64:
+            tensors = {name: xp.astype(xp.asarray(each), dtype) for name, each in tensors.items()}
+        if xp is not np or len(inputs.direct) <= ROWS_PER_PASS:
+            return forward(xp, self.architecture, tensors, inputs)
         starts = range(0, len(inputs.direct), ROWS_PER_PASS)
         pieces = (inputs.take(slice(start, start + ROWS_PER_PASS)) for start in starts)
-        return np.concat([forward(np, self.architecture, self.tensors, p) for p in pieces], axis=-2)
+        return np.concat([forward(np, self.architecture, tensors, p) for p in pieces], axis=-2)
 
     def layers(self) -> list[Layer]:
         shape, layers = self.architecture, []
@@ -85,6 +85,10 @@ class Network:
             else:
                 parts = shape.activation[at], shape.batch_norm[at], shape.dropout[at]
                 layers.append(Layer(f"hidden {at + 1}", n_inputs, n_outputs, size, *parts))
+        if "monotone.units" in self.tensors:
+            n_columns, _, n_units = self.tensors["monotone.units"].shape
+            n_outputs = layers[-1].n_outputs - 2 * n_units
+            layers.append(Layer("monotone", n_columns, n_outputs, self._size("monotone")))
         return layers
 
     def _size(self, layer: str) -> int:

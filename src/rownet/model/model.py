@@ -23,6 +23,7 @@ from rownet.model.head import Head
 from rownet.model.members import Layer, Member, stacked
 from rownet.model.summaries import Summaries
 from rownet.model.summary import Summary, summarise
+from rownet.network.monotone import snapped
 from rownet.objectives.distribution import USUAL_LEVELS, checked_levels
 from rownet.plain_data import Displayed
 from rownet.tables.table import Array, Table, Text
@@ -222,20 +223,22 @@ class Model(Displayed):
     def _respond(self, inputs: Inputs) -> Array:
         return np.asarray(self.head.respond(np, self.outputs(inputs)))
 
-    def outputs(self, inputs: Inputs) -> Array:
+    def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
         """The members' outputs, blended: [rows, outputs]."""
-        if not len(inputs.direct):
+        if xp is np and not len(inputs.direct):
             return np.empty((0, len(self.head.scale)))
-        return np.asarray(sum(self._blend(inputs)))
+        if not self.encoder.monotone:
+            return sum(self._blend(inputs, xp))
+        numbers, direct = (xp.astype(each, xp.float64) for each in inputs[:2])
+        return snapped(xp, sum(self._blend(inputs._replace(numbers=numbers, direct=direct), xp)))
 
-    def _blend(self, inputs: Inputs) -> Iterator[Array]:
-        n_rows = len(inputs.direct)
-        if n_rows <= FEW_ROWS:
+    def _blend(self, inputs: Inputs, xp: Namespace) -> Iterator[Tensor]:
+        if xp is np and len(inputs.direct) <= FEW_ROWS:
             for stack, weights in self._stacks:
                 yield (weights[:, None, None] * stack.outputs(inputs)).sum(axis=0)
         else:
-            for at, member in enumerate(self.members):
-                yield self.weights[at : at + 1] * member.outputs(inputs)
+            for weight, member in zip(self.weights.tolist(), self.members, strict=True):
+                yield weight * xp.astype(member.outputs(inputs, xp), xp.float64)
 
     @cached_property
     def _stacks(self) -> list[tuple[Member, Array]]:

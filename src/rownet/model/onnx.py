@@ -67,11 +67,7 @@ def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None
     }
     cells = _cells(model.encoder, columns)
     inputs = model.encoder.transform(XP, cells)
-    blend = sum(
-        weight * ndx.astype(member.outputs(inputs, XP), ndx.float64)
-        for weight, member in zip(model.weights.tolist(), model.members, strict=True)
-    )
-    with_spare_row = head.respond(XP, blend)
+    with_spare_row = head.respond(XP, model.outputs(inputs, XP))
     responses = with_spare_row[1:, :]
     if head.task == "regression":
         results = {"prediction": responses[:, 0] if len(head.names) == 1 else responses}

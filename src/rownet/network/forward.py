@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.network.activations import ACTIVATIONS
+from rownet.network.monotone import monotone_layer, without_positions
 
 Parameters = Mapping[str, Tensor]
 """Tensors by name. All may share a leading axis of members, which the outputs then have too."""
@@ -47,7 +48,9 @@ def forward(
     mode: Predicting = PREDICTING,
 ) -> Tensor:
     """Logits, or scaled targets: [..., rows, outputs]."""
-    h = first_layer_inputs(xp, parameters, inputs, mode)
+    constrained = "monotone.units" in parameters
+    free = without_positions(xp, parameters, inputs) if constrained else inputs
+    h = first_layer_inputs(xp, parameters, free, mode)
     for layer, activation in enumerate(architecture.activation):
         h = _linear(xp, parameters, f"layer{layer}", h)
         if architecture.batch_norm[layer]:
@@ -56,6 +59,8 @@ def forward(
             h = (h - mean) * gain + _row(parameters[f"norm{layer}.bias"])
         h = mode.drop_units(ACTIVATIONS[activation](xp, h), layer)
     outputs = _linear(xp, parameters, "output", h)
+    if constrained:
+        outputs = monotone_layer(xp, parameters, inputs, outputs)
     if "output.curvature" in parameters:
         return from_log_scale(xp, outputs, _row(parameters["output.curvature"]))
     return outputs

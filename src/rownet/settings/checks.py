@@ -130,6 +130,20 @@ def _class_weight(name: str, value: Any) -> Any:
     return _one_of(("balanced", "none"))(name, value)
 
 
+def _direction(name: str, value: Any) -> int:
+    if not isinstance(value, numbers.Real) or value not in (-1, 0, 1):
+        raise _refusal(name, value, "1 (rising), -1 (falling) or 0 (free)")
+    return int(float(value))
+
+
+def _monotonic_cst(name: str, value: Any) -> Any:
+    if hasattr(value, "items"):
+        return {key: _direction(f"{name} of {key!r}", sign) for key, sign in value.items()}
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise _refusal(name, value, 'like {"income": 1, "debt": -1}, or one value for each column')
+    return _each(_direction)(f"Each value of {name}", value)
+
+
 def _random_state(name: str, value: Any) -> int:
     if isinstance(value, np.random.RandomState):
         return int(value.randint(2**31))
@@ -159,6 +173,7 @@ CHECKS: dict[str, Check] = {
     "batch_norm": _each(_flag),
     "n_members": _whole(1),
     "scaling": _one_of(get_args(Scaling)),
+    "monotonic_cst": _monotonic_cst,
     "scale_target": _flag,
     "keep_outliers": _flag,
     "class_weight": _class_weight,

@@ -33,6 +33,9 @@ class TrainingOptions:
     """Roles for some columns: number, category, date or drop."""
     scaling: Literal["standard", "minmax", "robust", "none"] | None = None
     """How numbers are scaled."""
+    monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None
+    """1 for a column with which predictions may only rise, -1 for only fall: by name, or one of
+    1, 0 and -1 for each column. For regression, and for the positive one of two classes."""
     loss: Any = None
     """cross_entropy, squared, absolute, huber, quantile, poisson, tweedie or gamma, with any
     constant as in quantile:0.9; or a function of outputs and targets."""

@@ -68,6 +68,7 @@ def _shared(shape: Shape) -> dict[str, Any]:
         "preset": "default",
         "batch_norm": (False,),
         "columns": {},
+        "monotonic_cst": {},
         "scale_target": regression,
         "keep_outliers": not regression,
         "class_weight": "none",

@@ -30,6 +30,7 @@ class Settings:
     n_members: int
     columns: Mapping[Any, str]
     scaling: Scaling
+    monotonic_cst: Mapping[Any, int] | tuple[int, ...]
     scale_target: bool
     keep_outliers: bool
     class_weight: str | Mapping[Any, float]

@@ -36,6 +36,8 @@ def to_torch(model: Any) -> "PlainNetwork":
         raise RownetError("This model holds PyTorch modules already: see model_.members[0].module.")
     if model.encoder.style != "plain":
         raise RownetError("to_torch converts textbook networks only. Fit with preset='plain'.")
+    if model.encoder.monotone:
+        raise RownetError("to_torch cannot convert a model that was fitted with monotonic_cst.")
     return PlainNetwork(model, networks).eval()
 
 

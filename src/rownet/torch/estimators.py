@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
+from rownet.errors import RownetError
 from rownet.estimators import Classifier, Estimator, Regressor
 from rownet.settings.documentation import documented
 from rownet.settings.options import ClassOptions, RegressionOptions, TrainingOptions
@@ -23,6 +24,11 @@ class TorchEstimator(Estimator, TrainingOptions):
     def _options(self) -> dict[str, Any]:
         options = super()._options() | {"preset": "plain", "hidden": ()}
         del options["module"]
+        if self.monotonic_cst is not None:
+            raise RownetError(
+                "monotonic_cst cannot be promised for a PyTorch module. Use NetRegressor or "
+                "NetClassifier."
+            )
         if self.learning_rate is None:
             options["learning_rate"] = default_rate(self.optimizer)
         if self.n_jobs is None:

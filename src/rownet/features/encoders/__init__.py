@@ -3,6 +3,7 @@
 from rownet.features.encoders.base import Cells, ColumnEncoder, Input, RoleEncoder, Scaling, Style
 from rownet.features.encoders.categories import CategoryEncoder
 from rownet.features.encoders.derived import ContrastEncoder, CrossEncoder, StepEncoder
+from rownet.features.encoders.monotone import MonotoneEncoder
 from rownet.features.encoders.quantities import QuantityEncoder
 from rownet.features.encoders.recurring import RecurringEncoder
 
@@ -26,6 +27,7 @@ __all__ = [
     "Cells",
     "ColumnEncoder",
     "Input",
+    "MonotoneEncoder",
     "QuantityEncoder",
     "RecurringEncoder",
     "Scaling",

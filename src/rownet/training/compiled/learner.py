@@ -13,6 +13,7 @@ from rownet.features.encoders import Style
 from rownet.features.inputs import Inputs
 from rownet.model import Network
 from rownet.network.initial import Widths, init_parameters, is_trained, linear_layers
+from rownet.network.monotone import monotone_parameters
 from rownet.objectives.losses import Loss
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
@@ -57,6 +58,8 @@ class CompiledLearner:
         tensors = init_parameters(architecture, widths, rng, settings.recipe.frequency)
         if settings.recipe.informed_start:
             inform(tensors, as_learned, job.train, means)
+        if monotone := dataset.encoder.monotone:
+            tensors |= monotone_parameters(tensors, len(monotone.source), rng)
         has_levels = bool(dataset.encoder.schema.levels)
         self.padding = Padding.of(widths, tensors, linear_layers(architecture)[0], has_levels)
         start = self.padding.add(job.start.tensors if job.start else tensors)
