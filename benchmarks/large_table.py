@@ -38,7 +38,9 @@ def write_files(folder: Path, n_rows: int) -> None:
     )
     for start in range(0, n_rows, size):
         keys = "K" + pl.int_range(start, start + size).cast(pl.String)
-        frame.with_columns(key=keys).write_parquet(folder / f"{start:010}.parquet", compression="lz4")
+        frame.with_columns(key=keys).write_parquet(
+            folder / f"{start:010}.parquet", compression="lz4"
+        )
 
 
 def anonymous_megabytes() -> float:

@@ -138,6 +138,16 @@ def test_spellings_in_a_file(written, cells, expected):
     assert read_table(written(cells))["x"].to_list() == (expected or cells)
 
 
+def test_many_repeated_cells_in_mixed_layouts(written):
+    noon, day = datetime(2024, 3, 1, 12), datetime(2024, 3, 1)
+    times = ["2024-03-01T12:00", " 2024-03-01 12:00:00.0", "2024-03-01", "NA", "1 Mar 2024", ""]
+    for cells, expected in (
+        (times, [noon, noon, day, None, day, None]),
+        ([" a", "b", "", "e\u0301"], ["a", "b", None, "\xe9"]),
+    ):
+        assert read_table(written(cells * 1100))["x"].to_list() == expected * 1100
+
+
 @pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h"])
 def test_periods_start_when_pandas_says_in_every_form(tmp_path, frequency):
     frame = pd.DataFrame({"x": [*pd.period_range("1969-10-20", periods=5, freq=frequency), None]})

@@ -1,5 +1,8 @@
 """Polars' fast ways with the simple spellings, for the cells of a file."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +10,9 @@ from rownet.tables.spelling import INVISIBLE, SHIELDED
 from rownet.tables.table import Text
 
 DATETIME = pl.Datetime("us")
-_ISO_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z"]
+_MAX_LAYOUTS = 3
+_GLANCE = 4096
+_UNTIDY = r"^(?:$|[ =])| $|[^ -~]"
 
 
 def simple_numbers(cells: pl.Series) -> pl.Series:
@@ -17,15 +22,41 @@ def simple_numbers(cells: pl.Series) -> pl.Series:
 
 def iso_dates(cells: pl.Series) -> pl.Series:
     """ISO 8601 dates and times in UTC; null for every other cell."""
-    is_iso = pl.first().str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
-    cells = cells.to_frame().select(pl.when(is_iso).then(pl.first())).to_series()
-    cells = cells.str.replace("T", " ", literal=True)
+    is_iso = cells.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
+    if not is_iso.all():  # Polars would take 24-03-01 for the year 24
+        cells = cells.set(~is_iso.fill_null(False), None)
     dates = pl.repeat(None, len(cells), dtype=DATETIME, eager=True).alias(cells.name)
-    for layout in _ISO_FORMATS:
-        if dates.null_count() > cells.null_count():
-            parsed = cells.str.to_datetime(layout, time_unit="us", strict=False)
-            dates = dates.fill_null(parsed.dt.replace_time_zone(None))
+    for _ in range(_MAX_LAYOUTS):
+        if (at := (dates.is_null() & cells.is_not_null()).arg_true()).is_empty():
+            break
+        layout = _layout_of(cells[at[0]])
+        parsed = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        dates = dates.fill_null(parsed.dt.replace_time_zone(None))
     return dates
+
+
+def _layout_of(cell: str) -> str:
+    """No more general than it must be, since Polars is seven times faster with fixed widths."""
+    if not (time := re.match(r".{10}([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(.*)", cell)):
+        return "%Y-%m-%d"
+    optional = zip((":%S", "%.f", "%#z"), time.groups()[1:], strict=True)
+    return f"%Y-%m-%d{time[1]}%H:%M" + "".join(code for code, part in optional if part)
+
+
+def distinct_if_few(cells: pl.Series) -> pl.Series:
+    """The different cells, if the first ones show that cells repeat; else all the cells."""
+    repeat = len(cells) > _GLANCE and cells.head(_GLANCE).n_unique() < 0.75 * _GLANCE
+    return cells.unique(maintain_order=True) if repeat else cells
+
+
+def by_distinct(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """Convert each of a few different cells once."""
+    if (distinct := distinct_if_few(cells)) is cells:
+        return convert(cells)
+    converted = convert(distinct)
+    if converted.equals(distinct, check_dtypes=True):
+        return cells
+    return cells.replace_strict(distinct, converted, return_dtype=converted.dtype)
 
 
 def from_seconds(seconds: pl.Series) -> pl.Series:
@@ -39,6 +70,8 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Datetime:
         return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     cells = cells.cast(pl.String)
+    if not cells.str.contains(_UNTIDY).any():
+        return cells
     if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
         cells = cells.str.replace_all(INVISIBLE, "").str.normalize("NFC")
     cells = cells.str.strip_chars()

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,8 @@ from rownet.tables.periods import are_periods, period_starts
 from rownet.tables.series import (
     DATETIME,
     as_text,
+    by_distinct,
+    distinct_if_few,
     from_seconds,
     iso_dates,
     simple_numbers,
@@ -33,6 +35,7 @@ from rownet.tables.table import Array, Column, Text
 Kind = Literal["number", "date", "boolean", "text"]
 
 _TRAITS = [r"\.", ",", THOUSANDS_OR_DECIMALS, CODE]  # simple numbers alike in these read alike
+_ZONED = r":[0-9.]+(Z|[+-][0-9:]+)$"
 _SAMPLE_CELLS = 200
 _MIN_PROOFS = 3  # fewer cells in another form may be slips
 
@@ -108,7 +111,11 @@ class Survey:
         elif dtype.is_numeric():
             self.kinds.add("number")
             self._add_bare(cells)
-            if dtype.is_float() and len(self.fractional) < 2 and not _is_whole(cells.to_numpy()):
+            if (
+                dtype.is_float()
+                and len(self.fractional) < 2
+                and not all(_is_whole(part.to_numpy()) for part in (cells.head(100), cells))
+            ):
                 self.fractional = {POINT, COMMA}
         elif dtype == pl.Boolean:
             self.kinds.add("boolean")
@@ -122,29 +129,33 @@ class Survey:
             self.evidence.largest_bare = float(largest)
 
     def _add_text(self, cells: pl.Series, rows: pl.Series) -> None:
-        if (cells.str.len_bytes() > MAX_CELL_LENGTH).any():
+        if cast(int, cells.str.len_bytes().max()) > MAX_CELL_LENGTH:
             too_long = rows.filter(cells.str.len_chars() > MAX_CELL_LENGTH)
             if len(too_long):
                 raise cell_too_long(f"Column {self.name!r}, row {too_long[0]:,},")
         if self.expected == "text" or (self.kinds and self.read_as == "text"):
             return
-        cells, doubt = cells.str.strip_chars(), self.evidence.doubt
+        doubt = self.evidence.doubt
         for cell in self._witnesses(cells):
             if not spelling.is_missing(cell):
                 self._add_cell(cell)
                 if self.read_as == "text":
                     return
         if self.evidence.doubt != doubt:
-            self.doubt_row = rows.filter(cells == self.evidence.doubt)[0]
+            self.doubt_row = rows.filter(cells.str.strip_chars() == self.evidence.doubt)[0]
         if self.read_as == "number" and len(self.sample) < _SAMPLE_CELLS:
-            self.sample.update(cells.drop_nulls().unique(maintain_order=True).head(_SAMPLE_CELLS))
+            first = cells.head(20 * _SAMPLE_CELLS).drop_nulls().str.strip_chars()
+            self.sample.update(first.unique(maintain_order=True).head(_SAMPLE_CELLS))
 
     def _witnesses(self, cells: pl.Series) -> Iterator[str]:
         """Cells that between them show all there is to see, with text found at a glance."""
-        yield from cells.drop_nulls().head(5)
+        yield from cells.head(5).drop_nulls().str.strip_chars()
+        cells = distinct_if_few(cells).str.strip_chars()
+        if not self.kinds:
+            yield from cells.drop_nulls().head(5)
         if self.read_as == "date":
             is_simple = iso_dates(cells).is_not_null()
-            form = cells.str.extract(r":.*(Z|[+-][0-9:]+)$")
+            form = cells.str.extract(_ZONED)
         else:
             numbers = simple_numbers(cells)
             self._add_bare(numbers)
@@ -197,8 +208,13 @@ class Survey:
 
     def convert(self, cells: pl.Series) -> pl.Series:
         """One block's cells in the column's settled type."""
-        cells, kind = self._standard(cells), self.kind
-        if kind == "text":
+        cells = self._standard(cells)
+        return (
+            by_distinct(self._convert, cells) if cells.dtype == pl.String else self._convert(cells)
+        )
+
+    def _convert(self, cells: pl.Series) -> pl.Series:
+        if (kind := self.kind) == "text":
             cells = as_text(cells)
             if self.read_as == "text" or self.evidence.mixes_units or self.saved:
                 return cells
@@ -224,7 +240,7 @@ class Survey:
             return replace(text, notation=self.notation, is_category=self.is_category)
         cells, unread = self._standard(cells), None
         if cells.dtype == pl.String and self.read_as == self.expected:
-            parsed = self._parse(cells := cells.str.strip_chars())
+            parsed = by_distinct(self._parse, cells := cells.str.strip_chars())
             if parsed.null_count() > cells.null_count():
                 is_marker = cells.str.to_lowercase().is_in(list(spelling.MISSING_MARKERS))
                 unread = (parsed.is_null() & ~is_marker.fill_null(True)).to_numpy()
