@@ -83,7 +83,9 @@ class Levels:
         text = as_text(column)
         if len(text.levels) > len(text):
             text = text.compact()
-        return text.spread(np.array([*map(self.code, text.levels)], np.int32), self.code(BLANK))
+        exact = self._exact
+        per_level = [exact.get(level) or self.code(level) for level in text.levels]
+        return text.spread(np.array(per_level, np.int32), blank=self.code(BLANK))
 
     def code(self, cell: str) -> int:
         code = self._exact.get(cleaned(cell)) or self._loose.get(_loose_key(cell), UNKNOWN)

@@ -129,7 +129,7 @@ class Survey:
             self.evidence.largest_bare = float(largest)
 
     def _add_text(self, cells: pl.Series, rows: pl.Series) -> None:
-        if cast(int, cells.str.len_bytes().max()) > MAX_CELL_LENGTH:
+        if cast(int, cells.str.len_bytes().max() or 0) > MAX_CELL_LENGTH:
             too_long = rows.filter(cells.str.len_chars() > MAX_CELL_LENGTH)
             if len(too_long):
                 raise cell_too_long(f"Column {self.name!r}, row {too_long[0]:,},")
