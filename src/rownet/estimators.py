@@ -133,6 +133,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _by_name(self, y: Any) -> Any:
+        model = self._fitted()
+        if len(model.target_names) == 1:
+            return y
+        return Targets(model.task, model.target_names, model.classes, np.empty(0)).like(y).values
+
     @_as_on(Model.predict)
     def predict(self, X: Any) -> Array:
         return self._fitted().predict(X)
@@ -178,6 +184,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         return self._fitted().predict_proba(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, as in scikit-learn, with several targets matched by name."""
+        return float(super().score(X, self._by_name(y), sample_weight))
+
     @_as_on(Model.with_threshold)
     def with_threshold(self, threshold: float) -> Self:
         other = copy(self).set_params(threshold=threshold)
@@ -192,6 +202,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn, with several targets matched by name."""
+        return float(super().score(X, self._by_name(y), sample_weight))
+
     @_as_on(Model.predict_interval)
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
         return self._fitted().predict_interval(X, coverage)

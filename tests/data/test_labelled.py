@@ -57,6 +57,12 @@ def test_named_targets_are_matched_by_name():
         known.like({"b": [2], "c": [1]})
 
 
+def test_score_matches_targets_by_name(toy, built_in):
+    y = pd.DataFrame({"a": toy.X[:, 0], "b": 100 + toy.X[:, 1]})
+    model = built_in.regressor().fit(toy.X, y)
+    assert model.score(toy.X, y[["b", "a"]]) == model.score(toy.X, y.to_numpy()) > 0
+
+
 @pytest.mark.parametrize("mark", ['"', "''", "〃", "Ditto"])
 def test_a_ditto_mark_is_the_group_above(mark):
     assert partition(group_codes(["a", mark, mark, "b", mark, "A "], 6)) == [0, 0, 0, 1, 1, 0]

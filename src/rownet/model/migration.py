@@ -19,6 +19,8 @@ QUANTITY_TENSORS = (
 def from_format_1(saved: dict[str, Any], folders: Folders) -> None:
     plan = folders.pop("encoder")
     folders.update(_encoders(plan))
+    for role in saved["encoder"]["roles"]:
+        role["notation"] = {"limits_are_blank": True}
     has_linear = saved["about"].get("settings", {}).get("linear_member")
     for at, member in enumerate(saved["members"]):
         if member["kind"] == "network":

@@ -94,7 +94,8 @@ class ClassOptions:
     """Predict the positive class above this probability; or a metric, such as f1, to choose the
     probability by on validation rows."""
     positive: Any = None
-    """Of two classes, the positive one. By default, the later in sorted order."""
+    """Of two classes, the positive one. By default, the one that names an event, such as disease
+    beside healthy, or else the later in sorted order."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -164,8 +164,12 @@ def _doubtful(column: str, cell: str, where: str, doubt: str) -> RownetError:
 def reader(kind: Quantity, notation: Notation) -> Reader:
     """How to read a cell of a column that is known to hold this kind."""
     if kind == "number":
-        return read_measurement
+        return _read_exact if notation.limits_are_blank else read_measurement
     return lambda cell: read_date_or_serial(cell, notation)
+
+
+def _read_exact(cell: str) -> Reading | None:
+    return read_number(cell) or read_boolean(cell)
 
 
 def value_of(reading: Reading | None, kind: Quantity, notation: Notation) -> float:
@@ -204,7 +208,7 @@ def parse(
 
 def parse_numbers(cells: Sequence[str], column: str, saved: Notation = UNSETTLED) -> Array:
     """As `parse`, for cells that must be exact: `<1` is not read."""
-    return parse(cells, "number", column, saved, lambda c: read_number(c) or read_boolean(c))
+    return parse(cells, "number", column, saved, _read_exact)
 
 
 def parse_dates(cells: Sequence[str], column: str, saved: Notation = UNSETTLED) -> Array | None:

@@ -30,6 +30,8 @@ class Notation:
         Among percentages, the largest bare number that is taken for a fraction.
     missing : tuple of str
         Codes that stand for a blank, such as "-999".
+    limits_are_blank : bool, optional
+        Whether `<1` is unreadable, as it was when a model of format 1 was trained.
 
     Examples
     --------
@@ -44,6 +46,7 @@ class Notation:
     unit: str | None = None
     max_fraction: float | None = None
     missing: tuple[str, ...] = ()
+    limits_are_blank: bool | None = None
 
     def check_zone(self, column: str, zone: str | None) -> None:
         """Refuse times that gained or lost a zone, since their clock would shift."""
