@@ -27,13 +27,9 @@ class Columnar(Source):
         """The rows, with the file's own types."""
         places = [at for at, name in enumerate(self.names) if name not in unread] or [0]
         wanted = self._scan.select(pl.nth(places)) if self.names else self._scan
-        step = max(1, layout.BLOCK_SIZE // (2 * len(places)))
-        n_rows = 0
-        for cells in (
-            [wanted.collect()] if self._is_held else wanted.collect_batches(chunk_size=step)
-        ):
-            yield Block.of(cells.columns, cells, numbered(n_rows + 1, cells.height))
-            n_rows += cells.height
-        if not (n_rows or self._is_held):
-            cells = wanted.collect()
-            yield Block.of(cells.columns, cells, numbered(1, 0))
+        height = self._scan.select(pl.len()).collect().item()
+        # Slices, because Polars' own batches are read ahead by the gigabyte.
+        step = height if self._is_held else layout.BLOCK_SIZE // (2 * len(places))
+        for start in range(0, height or 1, step or 1):
+            cells = wanted.slice(start, step or 1).collect()
+            yield Block.of(cells.columns, cells, numbered(start + 1, cells.height))

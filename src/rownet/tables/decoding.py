@@ -4,8 +4,10 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import BinaryIO, cast
+
+import polars as pl
 
 from rownet.errors import RownetError
 from rownet.tables.unpacking import peek, spooled
@@ -64,11 +66,12 @@ class TextFile:
     def as_utf8(self, data: bytes) -> bytes:
         if data.isascii():
             return data
-        recoded = data.decode("utf-8", "rownet.western").encode()
-        if len(recoded) != len(data):
-            self.encoding = "Windows-1252"
-            self.notes = ["Read as Windows-1252. If any letters look wrong, give --encoding."]
-        return recoded
+        with suppress(pl.exceptions.ComputeError):
+            pl.Series([data]).cast(pl.String)  # checks UTF-8 ten times as fast as decoding would
+            return data
+        self.encoding = "Windows-1252"
+        self.notes = ["Read as Windows-1252. If any letters look wrong, give --encoding."]
+        return data.decode("utf-8", "rownet.western").encode()
 
 
 class Reader:
@@ -88,12 +91,13 @@ class Reader:
         stream.seek(self._offset)
         data = stream.read(end + (line_end.end() if line_end else len(rest)) - self._offset)
         self._offset += len(data)
-        if b"\r" in data:
+        if b"\r" in data and re.search(rb"\r[^\n]", data):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data if data.endswith(b"\n") or not data else data + b"\n"
         # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
-        for mark in (b"\0", b"\x1a"):
+        for mark in (b"\r", b"\0", b"\x1a"):
             data = data.replace(mark, b"") if mark in data else data
-        return self._text.as_utf8(data if data.endswith(b"\n") or not data else data + b"\n")
+        return self._text.as_utf8(data)
 
     def lines(self, size: int = 0) -> Iterator[str]:
         """The lines that are left. With a `size`, this is faster but reads ahead."""
