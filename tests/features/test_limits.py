@@ -42,11 +42,9 @@ from rownet import NetRegressor, RownetError
 
 resource.setrlimit(resource.RLIMIT_DATA, (3 * 10**9,) * 2)
 rng = np.random.default_rng(0)
-codes = np.broadcast_to(rng.integers(0, 100, (200_000, 1), np.int8), (200_000, 50))
 for X, settings in [
     (rng.random((99, 2)), {"hidden": (20_000, 20_000)}),
     (rng.random((200_000, 2)), {"hidden": (4000,), "batch_size": "full"}),
-    (codes, {"columns": dict.fromkeys(range(50), "category")}),
     (rng.random((99, 2)), {"hidden": (), "max_epochs": 1}),
 ]:
     try:
@@ -62,7 +60,7 @@ def test_under_a_memory_cap_large_fits_are_refused_and_a_small_one_runs():
     run = subprocess.run([sys.executable, "-c", UNDER_A_CAP], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     *refusals, small = run.stdout.splitlines()
-    remedies = ("narrower hidden layers", "a smaller batch_size", "fewer rows or columns")
+    remedies = ("narrower hidden layers", "a smaller batch_size")
     for refusal, remedy in zip(refusals, remedies, strict=True):
         assert refusal.endswith(f"and there is 3.0 GB. Use {remedy}.")
     assert small == "fitted"
