@@ -58,10 +58,7 @@ def test_every_setting_is_a_flag_with_its_own_help():
     names = {
         each.name for kind in (rownet.NetClassifier, rownet.NetRegressor) for each in fields(kind)
     }
-    assert [name for name in names if f"{flag(name)} " not in page] == [
-        "monotonic_cst",  # as --increasing and --decreasing
-        "callbacks",
-    ]
+    assert {n for n in names if f"{flag(n)} " not in page} == {"callbacks", "monotonic_cst"}
     assert "--increasing COLUMN" in page
     assert "--l1 X An L1 penalty on the layers' weights. 0 is off. --schedule" in page
 
