@@ -47,6 +47,7 @@ def test_fresh_rows_seldom_raise_an_alarm(model):
         lambda X: {"weight": X.weight + 5},
         lambda X: {"price": X.price * 100},
         lambda X: {"items": X.rating, "rating": X["items"]},
+        lambda X: {"day": X.price, "price": X.day},
         lambda X: {"region": None},
         lambda X: {"rating": np.nan},
         lambda X: {"region": X.region.replace("N", "North")},

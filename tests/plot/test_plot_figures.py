@@ -16,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from rownet import plot
 from rownet.errors import RownetError
+from rownet.evaluation.results import Fifth
 from rownet.inspection.bins import Bins
 from rownet.inspection.drift import ColumnDrift, Drift
 from rownet.model import Layer
@@ -43,12 +44,14 @@ EXPLAINED = Contributions([*MIXED], NAMES[:40], False, EFFECTS[0, 0], EFFECTS, {
 COUNTS, QUANTILES = rng.integers(0, 99, (2, 33)), np.arange(15) * 1e8
 SPREADS = [Bins(role, QUANTILES, NAMES, *COUNTS) for role in ("number", "category", "date")]
 MOVES = [ColumnDrift(NAMES[0], True, "", 0, 1, 1, 0, 1, each) for each in SPREADS]
+FIFTHS = [Fifth(-1e14 * at, 1e-7 * at, at / 4, 1) for at in range(5)]
 
 AWKWARD = {
     "calibration": (CLASSES, dict.fromkeys(NAMES[:2], PROBABILITIES)),
     "coefficients": (dict.fromkeys(NAMES[:3], SIZES),),
     "confusion_matrix": (CLASSES, CLASSES[::-1]),
     "correlations": (WIDE,),
+    "coverage": (SimpleNamespace(coverage=SimpleNamespace(asked=0.9, fifths=FIFTHS)),),
     "decision_boundary": (KNeighborsClassifier(1).fit(PLANE, CLASSES), PLANE, CLASSES),
     "drift": (Drift(400, True, NAMES[:3], [], MOVES, []),),
     "effects": ({NAMES[0]: (NAMES[:40], CURVES), NAMES[1]: (np.arange(40) * 1e-7, CURVES)},),

@@ -47,7 +47,7 @@ def test_embeddings_share_one_column_of_the_diagram():
     title, layers = captions(model)
     assert list(layers)[:3] == ["input", "embedding", "hidden 1"]
     assert layers["input"] == "3 columns"
-    assert title.endswith("in each of 2 members")
+    assert title.endswith("in the first of 2 members")
 
 
 def test_gradient_descent_ends_at_least_squares():

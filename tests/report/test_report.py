@@ -12,9 +12,11 @@ import pytest
 
 from rownet import NetClassifier, NetRegressor, RownetError, report
 from rownet.evaluation.crossval import cross_validate
+from rownet.evaluation.explain import explained
 from rownet.evaluation.holdout import evaluate, fit_and_score
 from rownet.inspection.exploration import explore
 from rownet.metrics.registry import figure
+from rownet.report.of_evaluation import evaluation_page
 
 QUICK = {"preset": "plain", "hidden": (32,), "max_epochs": 40, "learning_rate": 0.02}
 MARKUP = "<script>document.title='run'</script> $x$"
@@ -34,7 +36,7 @@ def table(n_rows=400):
 def results():
     X, y = table()
     labels = {"<i>state</i>": np.where(y > 0, "<img src=x>", "well")}
-    fitted = fit_and_score(NetClassifier(**QUICK), X, labels)
+    fitted = fit_and_score(NetClassifier(**QUICK), X, labels, by="ward")
     return {
         "fit": fitted,
         "cv": cross_validate(NetRegressor(**QUICK), X, y, folds=2),
@@ -82,6 +84,8 @@ def test_each_page_has_the_plots_and_facts_of_its_task(results, pages):
         pages[job].read_text(encoding="utf-8") for job in ("fit", "cv", "explore")
     )
     assert {"Confusion matrix", "Calibration", "Learning curves"} < set(pictures_of(fit))
+    assert {"Gains", "Contributions", "A typical row", "The worst row"} < set(pictures_of(fit))
+    assert {"90% intervals", "Coverage"} < set(pictures_of(cv))
     assert {"Predicted against true", "Residuals", "Effects"} < set(pictures_of(cv))
     assert {"Its spread", "Correlations", "Pairs"} < set(pictures_of(first_look))
     assert "is predicted when its probability reaches 0.5" in text_of(fit)
@@ -122,6 +126,30 @@ def test_figures_are_the_pages_plots_with_their_numbers(results, pages, tmp_path
     assert area == pytest.approx(fit.scores["roc_auc"])
     assert numbers["fit", "confusion-matrix"]["rows"].sum() == fit.n_scored
     assert np.allclose(numbers["cv", "residuals"]["predicted"], cv.predictions.predicted)
+
+
+def test_the_worst_rows_are_those_with_the_largest_errors(results):
+    result, (X, y) = explained(results["cv"]), table()
+    errors = (result.predictions.predicted - y) ** 2
+    worst = [each for each in result.explanation.cases if each.kind == "worst"]
+    assert errors.argmax() in [each.row for each in worst]
+    for each in result.explanation.cases:
+        assert each.truth == y[each.row]
+        assert each.predicted == pytest.approx(result.predictions.predicted[each.row], abs=1e-4)
+        assert (errors[each.row] > np.quantile(errors, 0.95)) == (each.kind == "worst")
+        first = each.reasons[0]
+        assert first.column == "ward" or float(first.value) == pytest.approx(
+            X[first.column][each.row]
+        )
+
+
+def test_thresholds_and_segments_are_listed(results):
+    result = results["fit"]
+    grids = [grid for section in evaluation_page(result).sections for grid in section.grids]
+    shown = {grid.title: [[cell.text for cell in row] for row in grid.rows] for grid in grids}
+    (in_use,) = (row for row in shown["Thresholds"] if row[0] == "0.5")
+    assert in_use[2:4] == [f"{result.scores[name]:.3f}" for name in ("precision", "recall")]
+    assert sum(int(row[1]) for row in shown["By ward"]) == result.n_scored
 
 
 def test_a_page_does_not_grow_with_the_rows():

@@ -88,7 +88,7 @@ def _show_row(screen: Screen, found: Contributions) -> None:
 
 
 def _show_rows(screen: Screen, found: Contributions) -> None:
-    sizes = list(found.sizes().items())[:MAX_COLUMNS]
+    sizes = [(name, size) for name, size in found.sizes().items() if size][:MAX_COLUMNS]
     screen.say(("Mean contribution", "bold"), f" by size, in rows 1 to {len(found):,}")
     rows = [(short(name), found.spelled(size), _bar(size, sizes[0][1])) for name, size in sizes]
     screen.table([""] * 3, rows, "wrl")

@@ -14,6 +14,7 @@ import numpy as np
 
 from rownet.errors import RownetError
 from rownet.features.roles import ColumnRole
+from rownet.features.schema import Schema, quantity
 from rownet.inspection.bins import Bins
 from rownet.metrics.outputs import model_of
 from rownet.model import Model
@@ -30,7 +31,7 @@ from rownet.model.summaries import (
     used,
 )
 from rownet.plain_data import Result
-from rownet.tables.table import Array, Table
+from rownet.tables.table import Array, Numbers, Table
 
 FALSE_ALARMS_OF_COLUMNS, FALSE_ALARMS_OF_PREDICTIONS = 0.01, 0.002
 MIN_DISTANCE = 0.05
@@ -134,7 +135,7 @@ def drift_of_chunks(model: Model, chunks: Iterable[Any]) -> Drift:
     """`drift` for a table that comes a piece at a time."""
     schema, summaries = model.encoder.schema, summaries_of(model)
     counts, predicted = np.zeros(summaries.counts.shape, np.int64), []
-    for table in filter(len, map(schema.align, chunks)):
+    for table in filter(len, (_readable(schema, chunk) for chunk in chunks)):
         for at, (role, values) in enumerate(measured(schema, table)):
             bins = binned(role, values, summaries.quantiles[at])
             counts[at] += np.bincount(bins, minlength=BLANK + 1)
@@ -157,6 +158,17 @@ def drift_of_chunks(model: Model, chunks: Iterable[Any]) -> Drift:
     drifted = [each.column for each in columns if each.drifted]
     moved = bool(drifted) or any(each.drifted for each in predictions)
     return Drift(int(counts[0].sum()), moved, drifted, later_dates, columns, predictions)
+
+
+def _readable(schema: Schema, chunk: Any) -> Table:
+    """A column that `predict` would refuse, such as dates for numbers, counts as unreadable."""
+    table = schema.align(chunk)
+    for role in schema.quantities:
+        try:
+            quantity(role, table[role.name])
+        except RownetError:
+            table = table.with_column(role.name, Numbers(np.full(len(table), np.nan)))
+    return table
 
 
 def _compare(

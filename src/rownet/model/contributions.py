@@ -171,6 +171,10 @@ def cell_texts(column: Column) -> list[str | None]:
     elif column.values.dtype == bool:
         texts = [str(each) for each in column.values]
     else:
-        numbers = column.values.tolist()
-        texts = [f"{each:.7g}" if each % 1 else number_text(each) for each in numbers]
+        texts = [number_text(e) if _is_code(e) else f"{e:.7g}" for e in column.values.tolist()]
     return [None if blank else text for text, blank in zip(texts, column.blanks(), strict=True)]
+
+
+def _is_code(number: float) -> bool:
+    """Whether every digit may matter."""
+    return not number % 1 and abs(number) < 1e20

@@ -13,6 +13,7 @@ from rownet.plot.distributions import histogram, target_by_split
 from rownet.plot.drifting import drift
 from rownet.plot.drivers import coefficients, effects, importance
 from rownet.plot.fits import (
+    coverage,
     decision_boundary,
     fitted_line,
     intervals,
@@ -27,6 +28,7 @@ __all__ = [
     "coefficients",
     "confusion_matrix",
     "correlations",
+    "coverage",
     "decision_boundary",
     "drift",
     "effects",

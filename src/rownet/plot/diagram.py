@@ -51,7 +51,7 @@ def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None
         ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-top, top))
         ax.set_axis_off()
         total = _counted(sum(each.n_parameters for each in layers), "parameter")
-        members = f" in each of {model.n_members:,} members" if model.n_members > 1 else ""
+        members = f" in the first of {model.n_members:,} members" if model.n_members > 1 else ""
         ax.set_title(total + members, fontsize=TICK_POINTS + 1, pad=22)
     return ax
 

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba_array
 from rownet.atomic import PathLike
 from rownet.errors import RownetError, listed
 from rownet.limits import MAX_CLASSES
+from rownet.model.contributions import rounded
 from rownet.plot.canvas import MAX_PANELS, SQUARE, WIDE, Panels, canvas, drawn, panels, record
 from rownet.plot.data import (
     categories,
@@ -19,7 +20,7 @@ from rownet.plot.data import (
     predict,
     same_length,
 )
-from rownet.plot.marks import GUIDE, dot_entries, dots, noting_sample, thinned
+from rownet.plot.marks import GUIDE, bar_groups, dot_entries, dots, noting_sample, thinned
 from rownet.plot.style import BLUE, COLOURS, INK, PALE_BLUE, RED, legend, name_axes, percent, swatch
 from rownet.tables.frames import as_column, as_table
 from rownet.tables.table import Array, Column, Numbers, Text
@@ -126,6 +127,37 @@ def intervals(
         ax.xaxis.set_major_formatter(percent)
         name_axes(ax, noting_sample("rank of the prediction", len(rows), len(true)), named[0][0])
         legend([ax], entries)
+    return ax
+
+
+def coverage(result: Any, *, ax: Axes | None = None, path: PathLike | None = None) -> Axes:
+    """How often the intervals held the truth, in each fifth of the predictions.
+
+    Parameters
+    ----------
+    result : Evaluation
+        Of a regression with one target.
+    ax, path
+        As for every plot.
+
+    Examples
+    --------
+    >>> plot.coverage(rownet.evaluate(model, X, y), path="coverage.svg")  # doctest: +SKIP
+    """
+    found = getattr(result, "coverage", None)
+    if found is None or not found.fifths:
+        raise RownetError("This plot takes the evaluation of one target that has intervals.")
+    names = [f"{rounded(each.low)} to {rounded(each.high)}" for each in found.fifths]
+    held = np.array([each.measured for each in found.fifths])
+    with canvas(ax, path) as ax:
+        for each in found.fifths:
+            record(ax, **each.as_dict())
+        bar_groups(ax, names, {"": held})
+        asked = ax.axvline(found.asked, **GUIDE | {"color": INK})
+        ax.set_xlim(0, 1.02)
+        ax.xaxis.set_major_formatter(percent)
+        name_axes(ax, "rows whose interval held the truth", "prediction", share=0.6)
+        legend([ax], {f"asked for ({percent(found.asked)})": asked})
     return ax
 
 

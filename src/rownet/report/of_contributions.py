@@ -71,7 +71,9 @@ def cases_section(cases: Sequence[Case]) -> Section:
             caption = f"Row {first.row + 1:,}, whose true value is {short(_truth(first))}."
             heading = "A typical row" if kind == "typical" else "The worst row"
             pictures.append(picture(heading, caption, plot.waterfall, first.contributions, top=7))
-    text = "Rows around the median loss, and with the highest. Those with a target count from 1."
+    text = (
+        "Rows near the median loss, and those with the highest. Row 1 is the first with a target."
+    )
     return Section("Row by row", text, pictures, grids)
 
 

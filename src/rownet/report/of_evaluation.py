@@ -110,7 +110,10 @@ def _intervals(result: Evaluation) -> Section:
             picture(title, caption, plot.intervals, {name: truth.values[:, at]}, *columns)
         )
     grids = [score_grids.fifths_grid(coverage)] if coverage.fifths else []
-    return Section("How sure it is", "Each row has an interval of its own.", pictures, grids)
+    if coverage.fifths:
+        caption = "Intervals should hold for low and for high predictions alike."
+        pictures.append(picture("Coverage", caption, plot.coverage, result))
+    return Section("How sure it is", "", pictures, grids)
 
 
 def _decisions(result: Evaluation) -> Section:

@@ -14,7 +14,8 @@ MAX_COLUMNS_ON_A_PHONE = 4
 LONGEST_NAME = 80
 NOTE_HEADINGS: dict[str, tuple[str, Tone]] = {
     "training rows": ("Not new rows", "caution"),
-    "split": ("Rows are not independent", "caution"),
+    "split": ("The split", "caution"),
+    "wild targets": ("Wild targets", "caution"),
     "leak": ("Possible leak", "caution"),
     "twins": ("Twin rows", "caution"),
     "time": ("Time limit", "caution"),
