@@ -11,6 +11,7 @@ from rownet.errors import RownetError
 from rownet.features.encoder import Encoder
 from rownet.model import Member, Model, Network
 from rownet.model.archive import Folders, read_archive
+from rownet.model.averaged import AveragedModel, folders_of_part
 from rownet.model.head import Head
 from rownet.model.members import LinearMember
 from rownet.model.summaries import Summaries
@@ -45,6 +46,10 @@ def load(path: PathLike, module: Any = None) -> Model:
 
 def from_saved(saved: Mapping[str, Any], folders: Folders, module: Any = None) -> Model:
     """The reverse of `Model.saved`."""
+    if "parts" in saved:
+        numbered = enumerate(saved["parts"])
+        parts = [from_saved(each, folders_of_part(folders, at), module) for at, each in numbered]
+        return AveragedModel.of(parts, saved["about"], saved["threshold"])
     if module is not None and all(each["kind"] in MEMBERS for each in saved["members"]):
         raise RownetError("This file holds rownet's own network. Load it without module=.")
     readers = MEMBERS | {"torch": partial(_torch_member, module)}

@@ -14,8 +14,8 @@ from rownet.tables.listing import can_be_read_twice, is_many, list_files
 from rownet.tables.read import read_header
 from rownet.tables.write import check_format
 
-INPUTS = ("table", "model", "test")
-OUTPUTS = ("output", "report", "history")
+INPUTS = ("table", "model", "test", "predict")
+OUTPUTS = ("output", "report", "history", "save", "predictions")
 
 
 def check_outputs(args: Namespace, tables: Sequence[str] = ()) -> None:

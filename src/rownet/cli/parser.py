@@ -61,7 +61,10 @@ def _cv(parser: Parser) -> None:
     add("--folds", default="5", metavar="N", help="How many (5), or a column of each row's fold.")
     add("--repeats", type=int, default=1, metavar="N", help="Split this many times over (1).")
     add("-o", "--output", metavar="FILE", help="Write each row's out-of-fold prediction.")
-    add("--keep", **NAMES, help="Copy these columns into that file.")
+    add("--keep", **NAMES, help="Copy these columns in front of the predictions.")
+    add("--save", metavar="MODEL", help="Save the folds' models as one, which predicts their mean.")
+    add("--predict", metavar="TABLE", help="Predict this table too, with that mean.")
+    add("--predictions", metavar="FILE", help="Where to write the predictions for --predict.")
     _scoring(parser, baselines=True)
     add_settings(parser)
 

@@ -10,16 +10,20 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from rownet.data.examples import Examples
 from rownet.data.identity import data_hash
+from rownet.data.sketch import remembered
 from rownet.data.splits import Split
 from rownet.evaluation.assessment import assess, provenance_of
+from rownet.evaluation.at_fit import record_of
 from rownet.evaluation.budget import TIME_SHARE_OF_FITS, copy_for
 from rownet.evaluation.explain import explained
 from rownet.evaluation.fold_result import FoldResult, run_fold
 from rownet.evaluation.folds import folds_of
+from rownet.evaluation.pipelines import has_steps
 from rownet.evaluation.plan import OnStage, Plan, SplitRule, ignore_stage
 from rownet.evaluation.results import Evaluation
 from rownet.evaluation.run import Run
 from rownet.evaluation.split_choice import score_honestly
+from rownet.model.averaged import AveragedModel
 from rownet.training.cluster import sent_once
 
 
@@ -67,6 +71,7 @@ def cross_validate(
     -------
     Evaluation
         Its `predictions` are out of fold, and its `model` predicts the mean of the folds' models.
+        With a Pipeline, `model` is None.
 
     Examples
     --------
@@ -125,7 +130,17 @@ def _folded(
     options = {"folds": n_folds // repeats, "repeats": repeats, **run.plan.options}
     provenance = provenance_of(run.estimator, results[0], options, data_hash(governed))
     split = f"Cross-validated on {len(data):,} rows in {chosen.text}."
-    return assess("cv", scored, results, run.plan, split, provenance)
+    result = assess("cv", scored, results, run.plan, split, provenance)
+    if has_steps(run.estimator):  # a model cannot hold the steps
+        return result
+    models, rows = [each.model for each in results], data.only_trusted()
+    about = models[0].about | {"n_rows": len(rows)} | remembered(rows, {}) | record_of(result)
+    return replace(
+        result,
+        model=AveragedModel.of(
+            models, about, 0.5 if result.threshold is None else result.threshold
+        ),
+    )
 
 
 def _run_fold(
