@@ -30,6 +30,8 @@ class Examples:
     weights: Array | None = None
     steering: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The names of the "group" and "time" columns, where they are known."""
+    groups_are_copies: bool = False
+    """The groups only keep equal rows together, and are no subjects."""
     trusted: Array | None = None
     """False where the target is a wild value. An evaluation neither learns nor scores those."""
     by: Table | None = None

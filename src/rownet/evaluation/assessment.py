@@ -61,6 +61,7 @@ def assess(
     predictions = _in_row_order(data, folds)
     if not all(mask.all() for mask in masks):
         predictions = replace(predictions, unscored=_in_row_order(data, unscored))
+        split += f" The scores count {len(predictions.rows):,} of them, as the notes explain."
     scored, outputs = data.take(predictions.rows), predictions.outputs
     pooled = Scored(scored.targets, outputs, scorer.bootstrap, scorer.positive)
     breakdown = scorer.breakdown(outputs)
@@ -81,7 +82,7 @@ def assess(
         n_scored=len(scored),
         split=split,
         split_check=None,
-        grouped=data.splitter.groups is not None,
+        grouped=data.splitter.groups is not None and not data.groups_are_copies,
         refitted=False,
         scores=scores.values,
         intervals=scores.intervals,

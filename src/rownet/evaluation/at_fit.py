@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from rownet.data.examples import Examples
 from rownet.data.sketch import maybe_trained_on
@@ -18,15 +17,17 @@ from rownet.evaluation.plan import Plan
 from rownet.evaluation.results import AtFit, Evaluation, Standing
 from rownet.features.schema import quantity
 from rownet.inspection.results import Note
-from rownet.metrics.bootstrap import CONFIDENCE
+from rownet.metrics.bootstrap import Interval
 from rownet.metrics.registry import figure, label_of
 from rownet.model import Model
 from rownet.plain_data import to_json
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array, Table
 
-CHANCE = float(ndtri((1 + CONFIDENCE) / 2))
-"""How many standard errors of a gap chance can explain."""
+Measured = tuple[float, Interval | None]
+
+CAUTION = 1.3
+"""Widens 95% to about 99%, since the saved model is a refit of the one that was scored."""
 COUNT_THEM = Setting("training_rows", True)
 
 
@@ -34,8 +35,8 @@ def record_of(result: Evaluation) -> dict[str, Any]:
     """For `Model.about`."""
     record = {n: to_json(getattr(result, n)) for n in ("scores", "intervals", "standard_errors")}
     if coverage := result.coverage:
-        names = ("asked", "measured", "standard_error")
-        record["coverage"] = {name: getattr(coverage, name) for name in names}
+        names = ("asked", "measured", "interval")
+        record["coverage"] = {name: to_json(getattr(coverage, name)) for name in names}
     return record
 
 
@@ -135,8 +136,8 @@ def beside_fit(result: Evaluation, about: Mapping[str, Any], plan: Plan) -> AtFi
     if not shared:
         return None
     metric, name = shared[0], shared[0].name
-    errors = result.standard_errors.get(name), about.get("standard_errors", {}).get(name)
-    now_is = _standing(metric.sign * (result.scores[name] - before[name]), errors)
+    at_fit = before[name], about.get("intervals", {}).get(name)
+    now_is = _standing((result.scores[name], result.intervals.get(name)), at_fit, metric.sign)
     text = (
         f"The {label_of(name)} is {figure(result.scores[name], name)} now, and was "
         f"{figure(before[name], name)} on held-out rows at fit{_WORDS[now_is]}."
@@ -144,8 +145,9 @@ def beside_fit(result: Evaluation, about: Mapping[str, Any], plan: Plan) -> AtFi
     now, then = result.coverage, about.get("coverage")
     if now is None or then is None or then["asked"] != now.asked:
         return AtFit(before, name, now_is, None, "unknown", text)
-    errors = now.standard_error, then["standard_error"]
-    coverage_is = _standing(now.measured - then["measured"], errors)
+    coverage_is = _standing((now.measured, now.interval), (then["measured"], then["interval"]), 1)
+    if now.interval is not None and now.interval[0] <= now.asked <= now.interval[1]:
+        coverage_is = "level"  # the few rows at fit may all have been held, by luck
     text += (
         f" The {now.asked:.0%} intervals hold {now.measured:.1%} of the rows now, and held "
         f"{then['measured']:.1%}{_COVERAGE_WORDS[coverage_is]}."
@@ -165,10 +167,14 @@ _COVERAGE_WORDS = _WORDS | {
 }
 
 
-def _standing(gain: float, errors: tuple[float | None, float | None]) -> Standing:
-    """The two sets of rows are independent, so their errors add in squares."""
-    if errors[0] is None or errors[1] is None:
+def _standing(now: Measured, then: Measured, sign: int) -> Standing:
+    """The rows are independent, so the facing halves of the two intervals add in squares.
+
+    This is Newcombe's (1998) interval for a difference.
+    """
+    (low, below), (high, above) = sorted((now, then), key=lambda each: each[0])
+    if below is None or above is None:
         return "unknown"
-    if abs(gain) <= CHANCE * math.hypot(errors[0], errors[1]):
+    if high - low <= CAUTION * math.hypot(below[1] - low, high - above[0]):
         return "level"
-    return "better" if gain > 0 else "worse"
+    return "better" if sign * (now[0] - then[0]) > 0 else "worse"

@@ -39,7 +39,7 @@ def folds_of(data: Examples, folds: Any, repeats: int, seed: int) -> Folds:
     if counted:
         splits = [split for at in range(repeats) for split in splitter.folds(folds, seed + at)]
         again = f", {repeats} times over" if repeats > 1 else ""
-        return Folds(splits, splitter, f"{folds} folds{again}, split {split_rule(splitter)}")
+        return Folds(splits, splitter, f"{folds} folds{again}, split {split_rule(data)}")
     if isinstance(folds, str | float):
         raise RownetError(
             "folds must be a whole number, a column's values or a scikit-learn splitter, "

@@ -162,8 +162,7 @@ def _on_a_fraction(run: Run, test: Any, refit: bool) -> tuple[Examples, Evaluati
         share = (TIME_SHARE_BEFORE_REFIT if refit else TIME_SHARE_OF_FITS) / (1 + n_later + refit)
         fitted = copy_for(run.estimator, f"held-out{suffix}", run.deadline, share)
         fold = run_fold(fitted, data.take(train), data.take(rows), rows, run.plan, run.on_stage)
-        rule = split_rule(data.splitter)
-        split = f"Scored on {len(rows):,} of {len(data):,} rows, held out {rule}."
+        split = f"Scored on {len(rows):,} of {len(data):,} rows, held out {split_rule(data)}."
         provenance = provenance_of(run.estimator, fold, options, digest)
         return assess("fit", data, [fold], run.plan, split, provenance), fitted
 

@@ -57,7 +57,7 @@ def by_segment(scored: Examples, outputs: Outputs, scorer: Scorer) -> Segments |
 
 
 def by_subject(scored: Examples, outputs: Outputs, scorer: Scorer, model: Model) -> Subjects | None:
-    if scored.splitter.groups is None:
+    if scored.splitter.groups is None or scored.groups_are_copies:
         return None
     _, first, subjects = np.unique(scored.splitter.groups, return_index=True, return_inverse=True)
     weights, truth = scored.weights_or_ones(), scored.targets.values

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from rownet.data.examples import Examples
-from rownet.data.splits import Splitter
+from rownet.errors import listed
 from rownet.evaluation.advice import Advice, Setting
 from rownet.evaluation.dependence import Dependence, find_dependence
 from rownet.evaluation.plan import Plan
@@ -27,13 +27,17 @@ DOUBT = {"subjects": 1.0, "date": 1.0, "order": 3.0}
 """By how many standard errors a random split must flatter the model. Copies never count."""
 
 
-def split_rule(splitter: Splitter) -> str:
-    """How `splitter` splits, as words that follow "split"."""
+def split_rule(data: Examples) -> str:
+    """How the rows are split, as words that follow "split"."""
+    splitter, names = data.splitter, {use: listed(each) for use, each in data.steering.items()}
+    group, time = (f" ({names[use]})" if use in names else "" for use in ("group", "time"))
     if splitter.times is not None:
-        whole = "" if splitter.groups is None else ", with each group kept whole"
-        return f"by time, so that training rows come first{whole}"
+        whole = "" if splitter.groups is None else f", with each group{group} kept whole"
+        return f"by time{time}, so that training rows come first{whole}"
+    if data.groups_are_copies:
+        return "at random, with the copies of a row kept together"
     if splitter.groups is not None:
-        return "by group, so that no group is on both sides"
+        return f"by group{group}, so that no group is on both sides"
     return "at random, stratified by the target"
 
 
@@ -58,8 +62,6 @@ def score_honestly(
         return one[0].kind == "copies" or flattery > DOUBT[one[0].kind], flattery
 
     dependence, rows, honest, honest_extra = worst = max(tried, key=rank)
-    if dependence.kind == "copies":  # its groups are no subjects
-        honest = replace(honest, per_subject=None, grouped=False)
     kind, column, evidence = dependence.kind, dependence.column, dependence.evidence
     if rank(worst)[0]:
         check = SplitCheck(kind, column, evidence, True, "random split", _of_all_rows(at_random))
@@ -97,8 +99,8 @@ def _with_check(result: Evaluation, check: SplitCheck) -> Evaluation:
     own = Setting("times" if check.kind in ("date", "order") else "groups")
     if check.chosen:
         text = Advice(
-            f"{check.evidence}, so the scores are for {LABELS[check.kind]}. A random split gives "
-            f"another answer{pair}. If new rows will be like a random sample of these, set ",
+            f"{check.evidence}, so the scores are for {LABELS[check.kind]}. A random split scores "
+            f"otherwise{pair}. If new rows will be like a random sample of these, set ",
             Setting("split", "random"),
             "; to choose the split yourself, give ",
             Setting("groups"),

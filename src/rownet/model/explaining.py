@@ -51,6 +51,9 @@ def contributions(
     model: "Model", table: Table, responses: Array, wanted: Array
 ) -> tuple[Array, Array]:
     """The base [responses], and the parts [rows, wanted, columns in use] of each row's `wanted`."""
+    if folds := getattr(model, "parts", ()):  # a mean of models has the mean of their parts
+        each = [contributions(fold, table, fold.respond(table), wanted) for fold in folds]
+        return np.mean([one[0] for one in each], axis=0), np.mean([one[1] for one in each], axis=0)
     schema = model.encoder.schema
     made_up = model.encoder.encode(summaries_of(model).background_table(schema))
     background = Background(made_up, model.encoder.sources, len(schema.needed))

@@ -38,6 +38,8 @@ def copied_rows(sample: Sample) -> Dependence | None:
     evidence = f"{len(groups) - len(sizes):,} of the {len(groups):,} rows are copies of another row"
     loose = sizes[groups] > max(MIN_COPIES * 2, LARGEST_GROUP * len(groups))
     if loose.mean() < 0.5:
+        if np.count_nonzero(~loose & (sizes[groups] > 1)) < 2 * MIN_COPIES:
+            return None
         groups[loose] = len(sizes) + np.arange(np.count_nonzero(loose))
     return Dependence("copies", evidence, groups=groups)
 

@@ -41,7 +41,8 @@ class Dependence:
         splitter = replace(data.splitter, groups=self.groups, times=self.times)
         use = "group" if self.times is None else "time"
         steering = {} if self.column is None else {use: (self.column,)}
-        return replace(data, roles=roles, splitter=splitter, steering=steering)
+        data = replace(data, roles=roles, splitter=splitter, steering=steering)
+        return replace(data, groups_are_copies=self.kind == "copies")
 
 
 class Sample:
