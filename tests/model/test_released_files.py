@@ -23,3 +23,10 @@ def test_a_released_file_predicts_what_it_did(name, own_module):
     else:
         assert model.predict(rows).tolist() == saved["predictions"]
         np.testing.assert_allclose(model.predict_proba(rows), saved["probabilities"], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot be read")
+def test_a_format_1_model_still_takes_a_limit_for_a_blank():
+    model = rownet.load(FIXTURES / "format-1-plain.rownet")
+    row = json.loads((FIXTURES / "format-1-plain.json").read_text("utf-8"))["rows"][0]
+    assert (model.respond(row | {"age": "<18"}) == model.respond(row | {"age": None})).all()
