@@ -183,6 +183,15 @@ def test_spellings_are_merged_with_a_note_unless_case_carries_meaning():
     assert set(encoder_of({"a": ["a", "A", "b"] * 9}).schema.levels["a"].names) == {"a", "A", "b"}
 
 
+@pytest.mark.parametrize(
+    "typed", ["New York.", "New  york", "\uff2eew York", "\x1b[1mNew York\x1b[0m"]
+)
+def test_a_slip_of_typing_or_pasting_finds_its_level(typed):
+    clean = ["New York"] * 12 + ["Lyon"] * 9
+    assert_same_inputs({"a": [typed, *clean[1:]]}, {"a": clean})
+    assert encoder_of({"a": clean}).schema.levels["a"].code(typed) == 1
+
+
 @pytest.mark.parametrize("stray", ["n.d.", "1..2", "12 approx", "***"])
 @pytest.mark.parametrize("form", [str, float])
 def test_a_few_words_among_numbers_are_blanks_and_are_counted(stray, form):

@@ -10,9 +10,8 @@ from sample_tables import encoder_of, mixed_frame
 from sklearn import preprocessing
 
 from rownet.features.encoder import Encoder
-from rownet.features.levels import Levels
+from rownet.features.levels import Levels, _folded
 from rownet.tables.frames import as_column
-from rownet.tables.spelling import cleaned
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 STYLES = st.sampled_from(["matrix", "plain", "rich"])
@@ -63,7 +62,7 @@ def test_every_training_cell_has_a_level_that_only_its_spellings_share(cells):
     levels = encoder_of({"a": cells * 3}, a="category").schema.levels["a"]
     for cell in cells:
         assert levels.code(cell) > 0
-        assert levels.names[levels.code(cell) - 1].casefold() == cleaned(cell).casefold()
+        assert _folded(levels.names[levels.code(cell) - 1]) == _folded(cell)
 
 
 @seeded

@@ -21,6 +21,8 @@ from rownet import NetClassifier, NetRegressor, RownetError
 from rownet.model import onnx as exporting
 from rownet.model.onnx_lookups import level_codes
 from rownet.network.activations import ACTIVATIONS
+from rownet.tables.frames import as_table
+from rownet.tables.notation import Notation
 
 
 def feed_for(session, frame):
@@ -51,6 +53,19 @@ def assert_agrees(model, frame, path):
             np.testing.assert_allclose(prediction, expected, 1e-5, 1e-5)
             np.testing.assert_allclose(more[0], model.predict_quantiles(rows), 1e-4, 1e-4)
     return session
+
+
+def test_missing_value_codes_are_blanks_and_hashed_levels_are_refused(toy, built_in, tmp_path):
+    frame = pd.DataFrame({"a": toy.X[:, 0], "b": toy.X[:, 1], "kind": ["x", "y", None, "-7"] * 50})
+    frame.loc[:9, "a"] = [-999, 9999] * 5
+    columns = as_table(frame).columns
+    columns["kind"] = replace(columns["kind"], notation=Notation(missing=("-7",)))
+    model = built_in.regressor().fit(columns, toy.regression)
+    assert model.model_.encoder.roles[0].notation.missing == ("-999", "9999")
+    assert_agrees(model, frame, tmp_path / "m.onnx")
+    model.fit(frame.assign(kind=[f"{n % 3}@example.org" for n in range(200)]), toy.regression)
+    with pytest.raises(RownetError, match="'kind' may name people"):
+        model.export(tmp_path / "m.onnx")
 
 
 def awkward_frame():

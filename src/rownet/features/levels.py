@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +28,8 @@ _CONTACT = re.compile(
     r"|\b0\d{2,4}[ -]\d{3}[\d ]{3,6}$"
     r"|\b\d{1,5}[a-z]?,? (\S{1,30} ){1,4}"
     r"(st|street|rd|road|ave?|avenue|lane|ln|drive|dr|blvd|boulevard|court|ct|way|place|close)\b"
-    r"|\b\d{1,5},? (rue|avenue|boulevard)\b|(strasse|straße|str\.|weg|straat|gatan) \d",
+    r"|\b\d{1,5},? (rue|avenue|boulevard)\b|\b(via|viale|calle|rua|piazza) (\S{1,30} ){1,4}\d"
+    r"|(strasse|straße|str\.|weg|straat|gatan) \d",
     re.I,
 )
 _PERSONAL_NAME = re.compile(
@@ -53,6 +55,8 @@ class Levels:
     names: tuple[str, ...]
     salt: str = ""
     """Empty unless some of the names are hashes."""
+    missing: tuple[str, ...] = ()
+    """Codes that stand for a blank."""
 
     @classmethod
     def of(cls, column: Column, name: str = "", is_prose: bool = False) -> "Levels":
@@ -88,6 +92,7 @@ class Levels:
         return text.spread(np.array(per_level, np.int32), blank=self.code(BLANK))
 
     def code(self, cell: str) -> int:
+        cell = BLANK if cell.strip() in self.missing else cell
         code = self._exact.get(cleaned(cell)) or self._loose.get(_loose_key(cell), UNKNOWN)
         return code if code or not self.salt else self._exact.get(_hashed(cell, self.salt), UNKNOWN)
 
@@ -142,8 +147,11 @@ def _meant_apart(family: Counter[str]) -> set[str]:
 
 
 def _folded(cell: str) -> str:
-    """Without case, padding or the no-break spaces that pasting from a page brings."""
-    return cleaned(cell).casefold().replace("\xa0", " ")
+    """Without case, padding, a final full stop, or the wide letters and spaces of pasted text."""
+    cell = cleaned(cell)
+    cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
+    cell = " ".join(cell.casefold().split())
+    return cell[:-1] if cell.endswith(".") and cell[-2:-1].isalpha() else cell
 
 
 def _loose_key(cell: str) -> str:

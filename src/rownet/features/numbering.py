@@ -93,8 +93,7 @@ def look_of(name: str, distinct: Array, counts: Array) -> Look | None:
 def blank_codes(distinct: Array, counts: Array) -> tuple[str, ...]:
     """The values, such as -999, that look like codes and lie apart from all the others."""
     low = _apart(distinct, counts)
-    high = _apart(distinct[len(low) :][::-1], counts[len(low) :][::-1])
-    return (*low, *high)
+    return (*low, *_apart(distinct[len(low) :][::-1], counts[len(low) :][::-1]))
 
 
 def _apart(inwards: Array, counts: Array) -> list[str]:
@@ -109,7 +108,10 @@ def _apart(inwards: Array, counts: Array) -> list[str]:
             break
         codes.append(code)
         gap, steps = abs(rest[0] - float(value)), np.abs(np.diff(rest))
+        # A code at the other end is no part of the measurements' range.
+        ends_in_code = len(steps) > 4 and _BLANK_CODE.fullmatch(number_text(inwards[-1]))
+        width = steps[: -1 if ends_in_code else None].sum()
         is_only_negative = value < 0 <= rest.min() and gap > 3 * np.median(steps[:10])
-        if is_only_negative or gap > 2 * steps.sum() or (value < -9 and gap > steps.sum()):
+        if is_only_negative or gap > 2 * width or (value < -9 and gap > width):
             found = list(codes)
     return found

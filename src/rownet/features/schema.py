@@ -29,7 +29,8 @@ class Schema:
         for role in (each for each in roles if each.role in ("category", "text")):
             _refuse_long_levels(role.name, table[role.name])
             cells = category(role, table[role.name])
-            levels[role.name] = Levels.of(cells, role.name, is_prose=role.role == "text")
+            kept = Levels.of(cells, role.name, is_prose=role.role == "text")
+            levels[role.name] = replace(kept, missing=role.notation.missing)
         return cls(tuple(roles), levels)
 
     @cached_property
@@ -100,7 +101,7 @@ class Schema:
 
     def codes(self, role: ColumnRole, column: Column) -> Array:
         """A category's cells as the codes of its levels."""
-        return self.levels[role.name].codes(category(role, column))
+        return self.levels[role.name].codes(column)
 
     def as_json(self) -> dict[str, Any]:
         levels = {name: each.names for name, each in self.levels.items()}
@@ -109,9 +110,13 @@ class Schema:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
-        salts = saved.get("salts", {})
-        levels = {n: Levels(tuple(names), salts.get(n, "")) for n, names in saved["levels"].items()}
-        return cls(tuple(map(ColumnRole.from_json, saved["roles"])), levels)
+        roles, salts = tuple(map(ColumnRole.from_json, saved["roles"])), saved.get("salts", {})
+        codes = {each.name: each.notation.missing for each in roles}
+        levels = {
+            name: Levels(tuple(names), salts.get(name, ""), codes[name])
+            for name, names in saved["levels"].items()
+        }
+        return cls(roles, levels)
 
 
 def _refuse_long_levels(name: str, column: Column) -> None:

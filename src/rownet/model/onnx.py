@@ -18,7 +18,7 @@ with needs_extra("onnx", "Export to ONNX"):
     import ndonnx as ndx
     from spox.opset.ai.onnx.v17 import matmul
 
-    from rownet.model.onnx_lookups import level_codes, recurring_codes
+    from rownet.model.onnx_lookups import level_codes, recurring_codes, without_codes
 
 if TYPE_CHECKING:
     from rownet.model.model import Model
@@ -115,6 +115,7 @@ def _cells(encoder: Encoder, columns: Mapping[str, ndx.Array]) -> Cells:
         return ndx.concat([spare, ndx.stack([columns[name] for name in names], axis=1)])
 
     quantities = matrix([each.name for each in schema.quantities], np.nan)
+    quantities = without_codes(schema.quantities, quantities)
     codes = recurring = matrix([], np.int32(0))
     if schema.levels:
         codes = level_codes(list(schema.levels.values()), matrix(list(schema.levels), ""))

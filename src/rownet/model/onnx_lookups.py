@@ -1,9 +1,10 @@
-"""The two look-ups that the array API cannot express, as ONNX operators.
+"""The look-ups that the array API cannot express, as ONNX operators.
 
 Each serves all columns with one table, so that the graph does not grow with the columns.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from string import ascii_lowercase, ascii_uppercase
 
 import ndonnx as ndx
@@ -13,6 +14,8 @@ from spox.opset.ai.onnx import v17, v20, v21
 
 from rownet.features.encoders.recurring import RecurringEncoder, comparable
 from rownet.features.levels import TRUTH, UNKNOWN, Levels
+from rownet.features.roles import ColumnRole
+from rownet.tables.evidence import code_values
 from rownet.tables.frames import LARGEST_EXACT
 
 # Bounded, because casting a number that float64 cannot hold would fail the whole batch.
@@ -23,7 +26,7 @@ _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 def level_codes(categories: Sequence[Levels], cells: ndx.Array) -> ndx.Array:
     """`Levels.code` of each cell: [rows, categories] strings -> int32."""
     trimmed = _trimmed(ndx.reshape(cells, (-1,)))
-    names = [each.names for each in categories]
+    names = [(*each.names, *each.missing) for each in categories]
     exact = _look_up(categories, names, trimmed)
 
     spellings = [[form for name in each for form in _spellings(name)] for each in names]
@@ -34,6 +37,14 @@ def level_codes(categories: Sequence[Levels], cells: ndx.Array) -> ndx.Array:
         by_value = _look_up(categories, [list(numbers.values())] * len(names), respelled)
         loose = ndx.where(loose != UNKNOWN, loose, by_value)
     return ndx.astype(ndx.where(exact != UNKNOWN, exact, loose), ndx.int32)
+
+
+def without_codes(roles: Sequence[ColumnRole], quantities: ndx.Array) -> ndx.Array:
+    """NaN in place of each column's missing-value codes: [rows, quantities]."""
+    per_column = [code_values(each.notation) for each in roles]
+    for codes in zip_longest(*per_column, fillvalue=np.nan):
+        quantities = ndx.where(quantities == ndx.asarray(np.array(codes)), np.nan, quantities)
+    return quantities
 
 
 def recurring_codes(encoder: RecurringEncoder, quantities: ndx.Array) -> ndx.Array:

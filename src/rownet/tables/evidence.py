@@ -220,6 +220,7 @@ def parse_dates(cells: Sequence[str], column: str, saved: Notation = UNSETTLED) 
 
 
 def code_values(notation: Notation) -> list[float]:
-    """The missing-value codes that are numbers."""
+    """The missing-value codes that are numbers, and what float32 makes of them."""
     readings = filter(None, map(read_number, notation.missing))
-    return [reading.value(0) for reading in readings]
+    values = [reading.value(0) for reading in readings]
+    return sorted({*values, *(float(np.float32(each)) for each in values if abs(each) < 1e6)})

@@ -72,9 +72,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     cells = cells.cast(pl.String)
     if not cells.str.contains(_UNTIDY).any():
         return cells
-    if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
-        cells = cells.str.replace_all(INVISIBLE, "").str.normalize("NFC")
-    cells = cells.str.strip_chars()
+    cells = cells.str.replace_all(INVISIBLE, "").str.normalize("NFC").str.strip_chars()
     if cells.str.starts_with('="').any():
         cells = cells.str.replace(SHIELDED, "$1")
     return cells.replace("", None) if (cells == "").any() else cells

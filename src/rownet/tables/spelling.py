@@ -26,7 +26,7 @@ POINT, COMMA = 0, 1
 # Polars runs these patterns as well.
 CODE = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose the first zero or the last digits
 THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-INVISIBLE = "[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+INVISIBLE = "\x1b\\[[0-9;]*m|[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 SHIELDED = r'^="(.*)"$'  # how exports keep a spreadsheet from dropping a code's first zeros
 
 _MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
@@ -68,8 +68,8 @@ class Reading(NamedTuple):
 
 
 def cleaned(cell: str) -> str:
-    """A cell without padding, invisible marks or a spreadsheet's shield, and composed."""
-    if not cell.isascii():
+    """A composed cell, without padding, invisible marks or a spreadsheet's shield."""
+    if not cell.isascii() or "\x1b" in cell:
         cell = unicodedata.normalize("NFC", re.sub(INVISIBLE, "", cell))
     cell = cell.strip()
     return re.sub(SHIELDED, r"\1", cell) if cell.startswith("=") else cell
