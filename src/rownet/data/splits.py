@@ -75,6 +75,18 @@ class Splitter:
         fold_of_row = fold_of_unit[unit_of_row]
         return [_split(fold_of_row == fold) for fold in range(n_folds)]
 
+    def parts(self, n_parts: int, seed: int) -> tuple[Array, Array]:
+        """For inputs that are learned from the target, and so must be given out of fold.
+
+        Each row's part, and [parts, parts]: 1 where the first part may use the second's targets.
+        """
+        if self.times is not None:
+            edges = np.quantile(self.times, np.arange(1, 2 * n_parts) / (2 * n_parts))
+            return np.searchsorted(edges, self.times), np.tri(2 * n_parts, k=-1)
+        units = np.arange(len(self.strata)) if self.groups is None else self.groups
+        part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % n_parts
+        return part_of_unit[units], 1 - np.eye(n_parts)
+
     def _require(self, needed: int) -> None:
         if self.n_units < needed:
             unit = "rows" if self.groups is None else "groups"

@@ -173,7 +173,7 @@ def _widenings(dataset: EncodedData, table: Table) -> Array:
     That is about the error to expect where its effect is not known. Unknown levels that training
     often met need none of it, since the validation rows already hold them.
     """
-    encoder: Encoder = dataset.encoder
+    encoder: Encoder = dataset.encoder.with_texts([])
     rows = sample_rows(len(table), int(np.clip(MAX_CELLS // 8 // len(encoder.roles), 100, 4000)))
     chunks = list(encoder.cells(table if len(rows) == len(table) else table.take(rows)))
     quantities, codes = (np.concatenate([each[at] for each in chunks]) for at in range(2))

@@ -10,6 +10,7 @@ from rownet.data.examples import Examples
 from rownet.ensemble.constraints import signs_of
 from rownet.ensemble.resuming import head_to_go_on
 from rownet.ensemble.screening import screen
+from rownet.ensemble.text import with_text
 from rownet.errors import listed
 from rownet.features.encoder import Encoder
 from rownet.features.encoders import Style
@@ -56,11 +57,12 @@ def encode(
             encoder = screen(encoder, examples, left_alone=signs)
     else:
         encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
+    encoder, texts = with_text(encoder, examples)
     require_memory(encoder, targets, settings)
     per_class = None
     if settings.class_weight != "none":
         per_class = class_weights(settings.class_weight, targets, sample_weights)
-    inputs = encoder.encode(table, *([] if validation is None else [validation.table]))
+    inputs = encoder.encode(table, *([] if validation is None else [validation.table]), texts=texts)
     if validation is not None:
         more = targets.like(validation.targets)
         targets = replace(targets, values=np.concatenate([targets.values, more.values]))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -19,10 +20,11 @@ from rownet.features.encoders import (
     RecurringEncoder,
     Scaling,
     Style,
+    TextEncoder,
 )
 from rownet.features.inputs import Inputs, Namespace, Tensor
 from rownet.features.roles import ColumnRole
-from rownet.features.schema import Schema
+from rownet.features.schema import Schema, strings
 from rownet.tables.table import Array, Table, sample_rows
 
 CELLS_PER_CHUNK = 65_536
@@ -80,6 +82,16 @@ class Encoder:
         return cast(MonotoneEncoder | None, self.by_role.get("monotone"))
 
     @cached_property
+    def texts(self) -> dict[str, TextEncoder]:
+        """By column. There are none until `with_texts`, since they learn from the target."""
+        found = (each for each in self.by_role.values() if isinstance(each, TextEncoder))
+        return {self.schema.texts[int(each.position)].name: each for each in found}
+
+    def with_texts(self, texts: Sequence[TextEncoder]) -> "Encoder":
+        others = {name: each for name, each in self.by_role.items() if name in ENCODERS}
+        return replace(self, by_role=others | {f"text{at}": each for at, each in enumerate(texts)})
+
+    @cached_property
     def described(self) -> Inputs:
         """For each part of the inputs, an `Input` for each of its columns."""
         blocks: list[Mapping[Any, list[Input]]]
@@ -134,20 +146,29 @@ class Encoder:
         """Rows in a table of target means, with the one for unknown keys."""
         return 1 + int(self.offsets.keys[-1])
 
-    def cells(self, table: Table) -> Iterator[Cells]:
-        """An aligned table, some rows at a time. No rows give one empty chunk."""
+    def cells(self, table: Table, texts: Sequence[Array] = ()) -> Iterator[Cells]:
+        """An aligned table, some rows at a time. No rows give one empty chunk.
+
+        `texts` is `Cells.texts` of all rows, where that is already known.
+        """
         n_columns, n_quantities = max(1, len(self.schema.needed)), len(self.schema.quantities)
         step = max(1024, CELLS_PER_CHUNK // n_columns // 1024 * 1024)
-        n_read = step * max(1, CELLS_PER_READ // n_columns // step)
+        width = n_columns + sum(len(each.centre) for each in self.texts.values())
+        n_read = step * max(1, CELLS_PER_READ // width // step)
         for first in range(0, max(1, len(table)), n_read):
             piece = table if len(table) <= n_read else table.take(slice(first, first + n_read))
             coerced = list(self.schema.coerce(piece).values())
+            read = [each[first:] for each in texts] or [
+                each.read(strings(role, piece[role.name]))
+                for role, each in zip(self.schema.texts, self.texts.values(), strict=False)
+            ]
             for start in range(0, max(1, len(piece)), step):
                 n_rows = min(step, len(piece) - start)
                 parts = coerced if n_rows == len(piece) else [c[start:][:step] for c in coerced]
                 quantities = _side_by_side(parts[:n_quantities], n_rows, np.float64)
                 codes = _side_by_side(parts[n_quantities:], n_rows, np.int32)
-                yield Cells(quantities, codes, self.recurring.codes(quantities))
+                of_texts = [each[start:][:n_rows] for each in read]
+                yield Cells(quantities, codes, self.recurring.codes(quantities), of_texts)
 
     @np.errstate(over="ignore", invalid="ignore")
     def transform(self, xp: Namespace, cells: Cells) -> Inputs:
@@ -178,15 +199,18 @@ class Encoder:
         beyond = self.quantities.on(xp).beyond(xp, cells.quantities)
         return xp.concat([beyond, xp.astype(cells.codes == 0, xp.float64)], axis=1)
 
-    def chunks(self, table: Table) -> Iterator[Inputs]:
+    def chunks(self, table: Table, texts: Sequence[Array] = ()) -> Iterator[Inputs]:
         """The inputs of an aligned table, some rows at a time."""
-        return (self.transform(np, each) for each in self.cells(table))
+        return (self.transform(np, each) for each in self.cells(table, texts))
 
-    def encode(self, *sources: Any) -> Inputs:
-        """The inputs of one table, or of several end to end. Those of many rows are on disk."""
+    def encode(self, *sources: Any, texts: Sequence[Array] = ()) -> Inputs:
+        """The inputs of one table, or of several end to end. Those of many rows are on disk.
+
+        `texts` is as in `cells`, for the first table.
+        """
         tables = [self.schema.align(each) for each in sources]
         n_rows, whole, start = sum(map(len, tables)), None, 0
-        for chunk in (chunk for table in tables for chunk in self.chunks(table)):
+        for chunk in chain(self.chunks(tables[0], texts), *map(self.chunks, tables[1:])):
             whole = whole or Inputs(*(scratch.empty((n_rows, p.shape[1]), p.dtype) for p in chunk))
             for part, piece in zip(whole, chunk, strict=True):
                 part[start : start + len(piece)] = piece
@@ -194,9 +218,9 @@ class Encoder:
         assert whole is not None
         return whole
 
-    def matrix(self, source: Any) -> Array:
+    def matrix(self, source: Any, texts: Sequence[Array] = ()) -> Array:
         """All the inputs of the `matrix` style: [rows, inputs] float32."""
-        return np.asarray(self.encode(source).direct)
+        return np.asarray(self.encode(source, texts=texts).direct)
 
     @property
     def folders(self) -> dict[str, dict[str, Array]]:
@@ -214,7 +238,9 @@ class Encoder:
             for name, kind in ({"monotone": MonotoneEncoder} | ENCODERS | DERIVED).items()
             if f"encoder.{name}" in folders
         }
-        return cls(Schema.from_json(saved), by_role, saved["style"])
+        schema = Schema.from_json(saved)
+        texts = [TextEncoder(**folders[f"encoder.text{at}"]) for at in range(len(schema.texts))]
+        return cls(schema, by_role, saved["style"]).with_texts(texts)
 
 
 def _side_by_side(columns: Sequence[Array], n_rows: int, dtype: type) -> Array:

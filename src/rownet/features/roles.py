@@ -12,6 +12,7 @@ from rownet.errors import RownetError, did_you_mean, listed
 from rownet.features import numbering
 from rownet.features.levels import MIN_ROWS, merged_spellings
 from rownet.features.numbering import MIN_ROWS_TO_JUDGE, NEARLY_ALL
+from rownet.features.prose import why_text
 from rownet.tables.evidence import Quantity
 from rownet.tables.notation import UNSETTLED, Notation
 from rownet.tables.quantities import learned_notation, read_quantity
@@ -212,6 +213,8 @@ class _Case:
             dated = np.array([bool(read_date(cell, text.notation)) for cell in text.levels])
             if counts[dated].sum() >= MOSTLY * counts[filled].sum():
                 return self._quantity("date")
+        if reason := why_text(text):
+            return self._as("text", reason)
         if unique:
             return self._as("drop", "an identifier: different text in each row")
         merged, rows_with = merged_spellings(text), Counter[str]()

@@ -44,7 +44,7 @@ def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEnco
     )
     if job.index % 2 == 0:  # even members encode residuals, odd ones the target, for variety
         directions = _ridge_residuals(dataset, rows, directions)
-    part_of_row, sources = _parts(dataset, rows, seed)
+    part_of_row, sources = dataset.splitter.take(rows).parts(N_PARTS, seed)
     n_parts = len(sources)
     sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
     summed = (weights.astype(np.float64), *(weights * directions.T))
@@ -84,17 +84,6 @@ def _ridge_residuals(dataset: EncodedData, rows: Array, targets: Array) -> Array
             for _, each in dataset.chunks(rows)
         ]
     return standardised(targets - np.concatenate(line), dataset.weights[rows])
-
-
-def _parts(dataset: EncodedData, rows: Array, seed: int) -> tuple[Array, Array]:
-    """Each row's part, and [parts, parts]: 1 where the first part may use the second's targets."""
-    splitter = dataset.splitter.take(rows)
-    if splitter.times is not None:
-        edges = np.quantile(splitter.times, np.arange(1, 2 * N_PARTS) / (2 * N_PARTS))
-        return np.searchsorted(edges, splitter.times), np.tri(2 * N_PARTS, k=-1)
-    units = np.arange(len(rows)) if splitter.groups is None else splitter.groups
-    part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % N_PARTS
-    return part_of_unit[units], 1 - np.eye(N_PARTS)
 
 
 def _gains(dataset: EncodedData, means: Array, counts: Array) -> Array:

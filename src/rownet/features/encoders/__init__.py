@@ -1,4 +1,4 @@
-"""One encoder for each role. Each takes all of its columns at once, to stay fast."""
+"""One encoder for each role. But for text, each takes all of its columns at once, to stay fast."""
 
 from rownet.features.encoders.base import Cells, ColumnEncoder, Input, RoleEncoder, Scaling, Style
 from rownet.features.encoders.categories import CategoryEncoder
@@ -6,6 +6,7 @@ from rownet.features.encoders.derived import ContrastEncoder, CrossEncoder, Step
 from rownet.features.encoders.monotone import MonotoneEncoder
 from rownet.features.encoders.quantities import QuantityEncoder
 from rownet.features.encoders.recurring import RecurringEncoder
+from rownet.features.encoders.text import TextEncoder
 
 ENCODERS: dict[str, type[RoleEncoder]] = {
     "quantities": QuantityEncoder,
@@ -32,4 +33,5 @@ __all__ = [
     "RecurringEncoder",
     "Scaling",
     "Style",
+    "TextEncoder",
 ]
