@@ -20,6 +20,7 @@ from rownet.model.head import Head
 from rownet.objectives.objective import Objective
 from rownet.objectives.outliers import wild_targets
 from rownet.settings.resolved import Settings
+from rownet.tables.table import Array
 from rownet.training.memory import require_memory
 
 
@@ -57,7 +58,10 @@ def encode(
             encoder = screen(encoder, examples, left_alone=signs)
     else:
         encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
-    encoder, texts = with_text(encoder, examples)
+    texts: list[Array] = []
+    # Words that were learned from more rows keep their weights, which a small batch would lose.
+    if previous is None or len(examples) >= previous.about["n_rows"]:
+        encoder, texts = with_text(encoder, examples)
     require_memory(encoder, targets, settings)
     per_class = None
     if settings.class_weight != "none":

@@ -7,6 +7,7 @@ import numpy as np
 
 from rownet.data.examples import Examples
 from rownet.data.identity import level_keys
+from rownet.ensemble.text import with_text
 from rownet.features.encoder import Encoder, Input
 from rownet.metrics.formulas import spread
 from rownet.tables.table import Array, Table
@@ -38,9 +39,9 @@ class Design:
     @classmethod
     def fit(cls, train: Examples) -> tuple["Design", Array]:
         """The design, and the training rows in it. No row's means are made from its own target."""
-        encoder = Encoder.fit(train.table, train.roles)
-        parts, level_means = [encoder.matrix(train.table)], []
-        for name in (each.name for each in train.roles if each.role == "category"):
+        encoder, texts = with_text(Encoder.fit(train.table, train.roles), train)
+        parts, level_means = [encoder.matrix(train.table, texts)], []
+        for name in encoder.schema.levels:
             keys, codes = np.unique(level_keys(train.table[name]), return_inverse=True)
             if len(keys) >= MANY_LEVELS and train.splitter.n_units >= N_FOLDS:
                 means, out_of_fold = _cross_fitted(codes, train)

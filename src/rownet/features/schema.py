@@ -27,7 +27,8 @@ class Schema:
     def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> "Schema":
         levels = {}
         for role in (each for each in roles if each.role in ("category", "text")):
-            _refuse_long_levels(role.name, table[role.name])
+            if role.role == "category":
+                _refuse_long_levels(role.name, table[role.name])
             cells = category(role, table[role.name])
             kept = Levels.of(cells, role.name, is_prose=role.role == "text")
             levels[role.name] = replace(kept, missing=role.notation.missing)

@@ -52,5 +52,6 @@ def odd_cells(encoder: Encoder, table: Table) -> Iterator[tuple[str, Kind, Array
             yield role.name, "blank", blanks
     for name, levels in encoder.schema.levels.items():
         unknown, blanks = levels.codes(table[name]) == UNKNOWN, table[name].blanks()
-        yield name, "unseen level", unknown & ~blanks
+        if name not in encoder.texts:  # new text is what a text column is expected to hold
+            yield name, "unseen level", unknown & ~blanks
         yield name, "blank", unknown & blanks

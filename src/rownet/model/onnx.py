@@ -90,6 +90,12 @@ def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None
 def _require_exportable(model: "Model") -> None:
     if "" in model.encoder.schema.needed:
         raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
+    if texts := list(model.encoder.texts):
+        raise RownetError(
+            f"The model reads the words of {listed(texts)}, and ONNX has no standard operator that "
+            f'hashes words. Fit with columns={{{texts[0]!r}: "category"}} or --category, or drop '
+            "the column."
+        )
     if hidden := [name for name, each in model.encoder.schema.levels.items() if each.salt]:
         raise RownetError(
             f"The levels of {listed(hidden)} may name people, so the model holds only their "
