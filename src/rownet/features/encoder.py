@@ -88,7 +88,8 @@ class Encoder:
         return {self.schema.texts[int(each.position)].name: each for each in found}
 
     def with_texts(self, texts: Sequence[TextEncoder]) -> "Encoder":
-        others = {name: each for name, each in self.by_role.items() if name in ENCODERS}
+        """With these in place of its own. Their inputs go last."""
+        others = {n: each for n, each in self.by_role.items() if not isinstance(each, TextEncoder)}
         return replace(self, by_role=others | {f"text{at}": each for at, each in enumerate(texts)})
 
     @cached_property

@@ -34,7 +34,6 @@ MAX_COVARIATES = 64
 N_FOLDS = 5
 ROWS_TO_SCALE = 2000
 ROWS_PER_READ = 200_000
-LOG = True
 
 
 class WithText(NamedTuple):
@@ -96,7 +95,7 @@ def _directions(targets: Targets, weights: Array) -> Array:
 def _unskewed(values: Array) -> Array:
     """Words tend to multiply a price or a count, and so to add to its logarithm."""
     values = values / (np.abs(values).max() or 1)
-    if LOG and values.min() >= 0 and np.mean(standardised(values) ** 3) > 1:
+    if values.min() >= 0 and np.mean(standardised(values) ** 3) > 1:
         return np.asarray(np.log(values + np.quantile(values[values > 0], 0.1)))
     return values
 

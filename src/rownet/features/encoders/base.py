@@ -1,7 +1,7 @@
 """What the encoders of all roles have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple, Self
 
@@ -29,6 +29,8 @@ class Cells(NamedTuple):
     """[rows, categories] int32. 0 is an unknown level."""
     recurring: Tensor
     """[rows, columns whose numbers recur] int32. 0 is any other number."""
+    texts: Sequence[Tensor] = ()
+    """For each text column, [rows, its inputs] float32. Only NumPy can read these."""
 
 
 class Input(NamedTuple):
