@@ -65,7 +65,7 @@ def fit_words(
     targets = targets.astype(np.float32)
     first, *others = np.split(targets, range(TARGETS_AT_ONCE, targets.shape[1], TARGETS_AT_ONCE), 1)
     design, weights = _with_best_penalty(Design(texts, basis, 0.0), first, folds)
-    weights = np.concat([weights, *(_solve(design, each, folds) for each in others)], axis=2)
+    weights = np.concat([weights, *(solve(design, each, folds.counted) for each in others)], axis=2)
     return np.split(design.scale * weights, design.ends)[:-1]
 
 
@@ -84,12 +84,12 @@ def _with_best_penalty(design: Design, targets: Array, folds: Folds) -> tuple[De
         held_out = values.reshape(-1, *weights.shape[1:])[np.arange(len(values)), folds.held_by]
         return float(folds.counted[:, -1] @ np.square(held_out - targets).sum(axis=1))
 
-    best = design, _solve(design, targets, folds)
+    best = design, solve(design, targets, folds.counted)
     lowest = error(*best)
     for penalty in PENALTIES:
         design, start = Design(design.texts, design.covariates, penalty**-0.5), best[1].copy()
         start[: design.ends[-1]] *= best[0].scale / design.scale
-        weights = _solve(design, targets, folds, start)
+        weights = solve(design, targets, folds.counted, start)
         previous, found = lowest, error(design, weights)
         if found < lowest:
             best, lowest = (design, weights), found
@@ -98,10 +98,10 @@ def _with_best_penalty(design: Design, targets: Array, folds: Folds) -> tuple[De
     return best
 
 
-def _solve(design: Design, targets: Array, folds: Folds, start: Array | None = None) -> Array:
+def solve(design: Design, targets: Array, counted: Array, start: Array | None = None) -> Array:
     """Conjugate gradients on the normal equations: [inputs, folds + 1, targets]."""
-    shape = design.ends[-1] + design.covariates.shape[1], folds.counted.shape[1], targets.shape[1]
-    counted = folds.counted.repeat(targets.shape[1], axis=1)
+    shape = design.ends[-1] + design.covariates.shape[1], counted.shape[1], targets.shape[1]
+    counted = counted.repeat(targets.shape[1], axis=1)
 
     def normal(point: Array) -> Array:
         values = design.times(point.reshape(shape[0], -1))
