@@ -36,7 +36,8 @@ def level_codes(categories: Sequence[Levels], cells: ndx.Array) -> ndx.Array:
         respelled = static_map(_as_numbers(lowered), numbers, "")
         by_value = _look_up(categories, [list(numbers.values())] * len(names), respelled)
         loose = ndx.where(loose != UNKNOWN, loose, by_value)
-    return ndx.astype(ndx.where(exact != UNKNOWN, exact, loose), ndx.int32)
+    codes = ndx.astype(ndx.where(exact != UNKNOWN, exact, loose), ndx.int32)
+    return ndx.reshape(codes, (-1, len(categories)))  # an empty look-up loses the static width
 
 
 def without_codes(roles: Sequence[ColumnRole], quantities: ndx.Array) -> ndx.Array:
