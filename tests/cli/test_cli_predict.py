@@ -1,8 +1,10 @@
 """The commands that start from a model file, and the command as a process."""
 
+import errno
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,8 @@ import pytest
 from command_line import QUICK, run, shop, written
 
 import rownet
+from rownet.cli import is_closed_pipe
+from rownet.signals import Terminated
 from rownet.tables import layout
 from rownet.tables.read import Scan, read_table
 
@@ -95,6 +99,60 @@ def test_refusals_print_no_data(models, new, tmp_path):
         result = run("predict", models / "sold", *words)
         assert message in result.error
         assert result.out == ""
+
+
+def test_quantiles_and_a_threshold_in_many_chunks(models, new, monkeypatch):
+    monkeypatch.setattr("rownet.tables.layout.BLOCK_SIZE", 200)
+    rows, words = shop(20, seed=1), ("--quantiles", "0.25,0.5", "--interval", 0.8)
+    made = run("predict", models / "price", new, *words).frame.cast(float)
+    assert made.columns == ["price", "lower", "upper", "q_0.25", "q_0.5"]
+    expected = rownet.load(models / "price").predict_quantiles(rows, [0.1, 0.9, 0.25, 0.5])
+    np.testing.assert_allclose(made[:, 1:], expected, rtol=1e-4, atol=1e-5)
+    made = run("predict", models / "sold", new, "--threshold", 0.05).frame
+    assert ((made["sold"] == "yes") == (made["p_yes"].cast(float) > 0.05)).all()
+    assert not made["sold"].equals(run("predict", models / "sold", new).frame["sold"])
+    assert "0.1,0.5,0.9" in run("predict", models / "price", new, "--quantiles", "low").error
+
+
+def test_kept_cells_are_as_typed_and_blank_rows_are_answered(models, tmp_path):
+    (table := tmp_path / "new.csv").write_text(
+        "size,kind,ref\n0.50,FLAT,=A1\n,,\n-200,house,1/2/24\n"
+    )
+    made = run(
+        "predict", models / "price", table, "--keep", "size,kind,ref", "--missing", -200
+    ).frame
+    assert made[:, :3].rows() == [
+        ("0.50", "FLAT", "'=A1"),
+        (None,) * 3,
+        ("-200", "house", "1/2/24"),
+    ]
+    blank = rownet.load(models / "price").predict({"size": None, "kind": "house"})
+    np.testing.assert_allclose(float(made["price"][2]), blank, rtol=1e-4)
+
+
+def test_no_file_of_a_folder_and_no_standard_input_is_overwritten(models, new, monkeypatch):
+    assert run("predict", models / "sold", new.parent).frame.height == 20
+    with new.open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        for source in (new.parent, new.parent / "*.csv", "-"):
+            assert "would overwrite" in run("predict", models / "sold", source, "-o", new).error
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [(KeyError("x"), 70, "ROWNET_TRACEBACK"), (Terminated(15), 143, "Interrupted")],
+)
+def test_no_traceback_whatever_happens(new, monkeypatch, fault, status, words):
+    monkeypatch.setattr("rownet.cli.predicting.load", mock.Mock(side_effect=fault))
+    result = run("predict", "model", new)
+    assert result.status == status
+    assert words in result.err
+
+
+def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert is_closed_pipe(OSError(errno.EINVAL, "Invalid argument"))
+    assert not is_closed_pipe(OSError(errno.EINVAL, "Invalid argument", "a?b.csv"))
 
 
 def test_info(models):

@@ -228,3 +228,12 @@ def test_merged_cells_titles_and_notes_in_a_sheet(tmp_path):
         assert found.row_numbers().tolist() == [4, 5, 6, 7]
     assert table.columns == ["county", "cows spring", "cows autumn"]
     assert table.rows() == [("Fife", 1, 2), ("Fife", 3, 3), ("Ayr", 5, 6), ("Ayr", 7, 8)]
+
+
+def test_sentences_beside_an_empty_column_are_data(scan):
+    lines = ["review,stars", *(f"We stayed for {at} nights," for at in range(50))]
+    assert scan(lines, every_row=True)[0].height == scan(lines)[0].height == 50
+
+
+def test_a_made_up_name_says_that_one_row_is_no_header(scan):
+    assert scan(LINES[:1], needs=["column_2"])[0].rows() == FARMS[:1]

@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 from rownet.errors import RownetError
 from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from rownet.tables import layout
-from rownet.tables.read import ReadOptions, read_chunks, read_table
+from rownet.tables.read import ReadOptions, read_chunks, read_table, scan_table
 
 CLEAN = """\
 id,city,price,seen,ok,code
@@ -159,6 +159,16 @@ def test_an_accent_late_in_a_large_file(tmp_path):
 
 def test_other_encodings_take_a_flag(read):
     assert read("x\n東京\n".encode("shift_jis"), ReadOptions(encoding="shift_jis")).item() == "東京"
+
+
+def test_the_encoding_is_named_and_no_text_is_garbled(read, tmp_path):
+    (path := tmp_path / "mixed.csv").write_bytes("x\nBéziers\n".encode() + "Nîmes".encode("cp1252"))
+    with scan_table(path) as scan:
+        assert pl.concat(scan.chunks())["x"].to_list() == ["Béziers", "Nîmes"]
+        assert scan.form == "CSV in Windows-1252"
+    for word, encoding in [("Тверь", "cp1251"), ("Πάτρα", "cp1253"), ("上海", "gbk")]:
+        with pytest.raises(RownetError, match="--encoding"):
+            read(f"x\n{word}\n".encode(encoding))
 
 
 def test_long_identifiers_keep_their_digits(read):

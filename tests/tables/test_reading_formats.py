@@ -1,8 +1,9 @@
 """Parquet, Excel and JSON Lines come through the same entrance as text files."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import openpyxl
 import polars as pl
 import pytest
 import xlsxwriter
@@ -136,3 +137,18 @@ def test_a_typed_thousands_point_differs_from_a_stored_number(workbook):
     with pytest.raises(RownetError, match="--decimal"):  # the column now shows both marks
         read(3.811)
     assert read(3.811, decimal="comma") == [3811, 3.811, 1539.2, 0]
+
+
+def test_a_key_that_first_comes_late_is_read(tmp_path):
+    lines = ['{"at": "12:30", "x": null}'] * 150 + ['{"at": "1:2", "late": 10000000000000000001}']
+    (path := tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    assert str(read_table(path)["late"][-1]) == "10000000000000000001"
+
+
+def test_errors_and_durations_in_a_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "wait"], [1.5, timedelta(hours=26)], ["#REF!", 0], ["#CALC!", 0.5]]:
+        book.active.append(row)
+    book.active["A4"].data_type = "e"
+    book.save(path := tmp_path / "t.xlsx")
+    assert read_table(path).rows() == [(1.5, 93_600), (None, 0), (None, 43_200)]

@@ -1,8 +1,11 @@
 """Tables are written whole or not at all, and read back as they were."""
 
 import gzip
+import signal
+import subprocess
+import sys
 import zipfile
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -93,3 +96,48 @@ def test_what_a_sheet_cannot_hold_is_refused(tmp_path):
     with pytest.raises(RownetError, match="column 'note'"):
         write_table(pl.DataFrame({"note": ["x" * (EXCEL_CELL_LENGTH + 1)]}), tmp_path / "t.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv"])
+def test_no_text_is_a_formula_to_a_spreadsheet(tmp_path, name):
+    live = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1"]
+    inert = ["-1.50", "+44 20", "-5%", "-$3", "-", "a=b", "'quoted'"]
+    write_table(pl.DataFrame({"=name": live + inert, "n": -1}), tmp_path / name)
+    saved = pl.read_csv(tmp_path / name, separator="\t" if "tsv" in name else ",")
+    assert saved.to_dict(as_series=False) == {
+        "'=name": [f"'{cell}" for cell in live] + inert,
+        "n": [-1] * 13,
+    }
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_durations_times_and_zones_keep_their_meaning(tmp_path, name):
+    noon = pl.Series([datetime(2024, 7, 1, 12)] * 2).dt.replace_time_zone("America/Lima")
+    frame = pl.DataFrame({"wait": [timedelta(days=2), None], "opens": time(0, 1), "at": noon})
+    write_table(frame, tmp_path / name)
+    wait, opens, at = read_table(tmp_path / name).row(0)
+    assert (wait, opens, at.replace(tzinfo=None)) == (172_800, 60, datetime(2024, 7, 1, 17))
+
+
+def test_what_a_format_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(RownetError, match="Column 'tags'"):
+        write_table(pl.DataFrame({"tags": [["a"]]}), tmp_path / "t.csv")
+    with pytest.raises(RownetError, match="Polars DataFrame"):
+        write_table({"x": [1]}, tmp_path / "t.csv")
+    with pytest.raises(RownetError, match=r"add \.gz"):
+        write_table(TABLE, tmp_path / "t.csv.zst")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_ends_the_process_and_leaves_only_the_previous_file(tmp_path, name):
+    script = (
+        "import signal; from rownet.atomic import replacing\n"
+        "with replacing('t.csv') as temporary:\n"
+        f"    temporary.write_text('half'); signal.raise_signal(signal.{name})"
+    )
+    (tmp_path / "t.csv").write_text("before")
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (-getattr(signal, name), b"")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]

@@ -148,8 +148,10 @@ class Body:
         """Whether a row among the data is to be left out. One that may be data is refused."""
         shape, width = self._shape, len(self._shape.kinds)
         is_comment = row.cells[0].startswith(("# ", "```")) and not shape.agreeing(row)
-        if _key(row) in self._header_rows or shape.is_note(row):
-            return width > 1 or row.is_rule or bool(shape.value_columns)
+        if _key(row) in self._header_rows or row.is_rule:
+            return width > 1 or bool(shape.value_columns)
+        if shape.is_note(row):  # if it has a row's width, it may be a case with one cell filled
+            return len(row.cells) != width or not self._intent.every_row
         if is_comment and (len(row.cells) != width or shape.disagreeing(row)):
             return True
         if shape.is_heading(row):

@@ -13,6 +13,7 @@ from rownet.tables.units import UNIT
 
 _UNIT = re.compile(rf"{UNIT}|\[.+\]|\(.+\)|<[a-z]+>|[^\W\d]+/\w+|years?|days?|-+|:?-+:?")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+_MADE_UP_NAME = re.compile(r"column_[0-9]+")
 _COMMENT = ("#", "%", "//")
 _MAX_HEADER_ROWS = 4
 
@@ -95,9 +96,9 @@ def _first_row(rows: list[Row], known: frozenset[str]) -> int:
     if first and len(rows[first - 1].filled) > len(rows[first].cells) // 2:
         # The last comment holds the names, unless the next row does. Or it is no comment at all.
         shape = Shape(rows[first + 1 :], len(rows[first].cells))
-        if rows[first].has_values or (shape.fits(rows[first]) or not shape.value_columns):
-            is_wide = [len(row.cells) == len(rows[first].cells) for row in rows[:first]]
-            first = is_wide.index(True) if any(is_wide) else first
+        if rows[first].has_values or shape.fits(rows[first]) or not shape.value_columns:
+            wide = [at for at in range(first) if len(rows[at].cells) == len(rows[first].cells)]
+            first = max(wide, key=lambda at: (not rows[at].has_values, at), default=first)
     plain = [at for at in range(first, len(rows)) if not rows[at].is_rule] or [first]
     top = plain[_count_titles([rows[at] for at in plain])]
 
@@ -154,9 +155,11 @@ def _is_data(top: Row, shape: Shape, known: frozenset[str]) -> bool:
     """Whether the table's first row is like the others, so that the file has no header."""
     if known.intersection(map(name_key, top.cells)):
         return False
+    agreeing, disagreeing = shape.agreeing(top), shape.disagreeing(top)
+    if known and all(map(_MADE_UP_NAME.fullmatch, known)) and all(top.cells) and not disagreeing:
+        return True
     if not shape.rows:
         return all(kind_of(cell) != "word" for cell in top.cells) and top.has_values
-    agreeing, disagreeing = shape.agreeing(top), shape.disagreeing(top)
     n_strays = sum(at in shape.value_columns for at in disagreeing)
     if len(agreeing) <= len(disagreeing) + 3 * n_strays:
         return False

@@ -116,8 +116,9 @@ class Shape:
         is_labelled = filled[0].endswith(":") and len(filled) == 2 < len(self.kinds)
         if len(self.kinds) == 1 or (len(filled) > 1 and not is_labelled):
             return False
-        others = (each.cells[at : at + 1] for each in self.rows if len(each.filled) > len(filled))
-        return not any(re.match(PROSE, cell) for cells in others for cell in cells)
+        fuller = [each.cells[at : at + 1] for each in self.rows if len(each.filled) > len(filled)]
+        is_usual = 2 * len(fuller) < len(self.rows) or not fuller
+        return not (is_usual or any(re.match(PROSE, cell) for cells in fuller for cell in cells))
 
 
 def _commonest_kind(cells: Sequence[str]) -> CellKind:

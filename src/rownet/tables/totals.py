@@ -77,8 +77,8 @@ class Totals:
 
     def _statistics(self, row: Row) -> list[Statistic]:
         """What the row's label says that it holds. A level such as "average" is no label."""
-        for at, cell in enumerate(row.cells[:3]):
-            if kind_of(cell) == "word" and self._shape.columns[at].count(cell) < 2:
+        for cell, column in zip(row.cells[:3], self._shape.columns, strict=False):
+            if kind_of(cell) == "word" and column.count(cell) < 2:
                 for words, statistics in _STATISTICS.items():
                     if len(cell) < 60 and re.search(rf"\b(?:{words})\b", cell, re.I):
                         return statistics
