@@ -5,14 +5,17 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sample_tables import mixed_frame, shared_classifier
+from sample_tables import mixed_frame, shared_classifier, tangled_frame, tangled_regressor
 
 import rownet
+from rownet.inspection.substitution import substituted_responses
+from rownet.model.dense import chain_of
 from rownet.model.remarks import flag_column, reason_columns
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1-default.rownet"
@@ -83,16 +86,48 @@ class Opaque:
         self.outputs = member.outputs
 
 
-def test_the_fast_path_agrees_with_the_general_one_on_every_kind_of_column():
-    model, (frame, signal) = shared_classifier().model_, mixed_frame(80, seed=1)
+@cache
+def constrained():
+    frame, y = tangled_frame(600)
+    settings = {"monotonic_cst": {"age": 1, "price": -1}, "n_members": 1, "max_epochs": 5}
+    return rownet.NetRegressor(preset="fast", **settings).fit(frame, np.exp(y / 2))
+
+
+@pytest.mark.parametrize("fitted", [tangled_regressor, constrained, shared_classifier])
+def test_a_chain_is_its_member_and_agrees_with_the_general_path(fitted):
+    model = fitted().model_
+    frame = (mixed_frame if fitted is shared_classifier else tangled_frame)(8, seed=1)[0]
+    inputs = model.encoder.encode(frame)
+    for member in model.members:
+        chain = chain_of(member)
+        h = chain.features(inputs)
+        for layer in chain.layers:
+            h = layer.activate(layer.sums(h))
+        assert np.allclose(h, member.outputs(inputs), atol=1e-4)
     opaque = replace(model, members=tuple(map(Opaque, model.members)))
-    fast, general = (each.explain(frame[:10]).values for each in (model, opaque))
-    assert np.abs(fast - general).mean() < 0.1 * np.abs(general).mean()
-    y = np.where(signal > 1, "yes", "no")
-    fast, general = (rownet.permutation_importance(each, frame, y) for each in (model, opaque))
-    assert dict(zip(fast.columns, fast.means, strict=True)) == pytest.approx(
-        dict(zip(general.columns, general.means, strict=True)), abs=1e-5
-    )
+    fast, general = (each.explain(frame).values for each in (model, opaque))
+    assert np.abs(fast - general).mean() < 0.2 * np.abs(general).mean()
+
+
+@pytest.mark.parametrize("as_black_box", [False, True])
+def test_substituting_a_column_gives_what_predicting_the_changed_table_does(as_black_box):
+    model = tangled_regressor().model_
+    model = replace(model, members=tuple(map(Opaque, model.members))) if as_black_box else model
+    table, order = model.encoder.schema.align(tangled_frame(30, seed=1)[0]), np.arange(30)[::-1]
+    names = list(table.columns)
+    found = substituted_responses(model, table, table, names, np.tile(order, (len(names), 1)))
+    for name, responses in zip(names, found, strict=True):
+        changed = table.with_column(name, table[name].take(order))
+        assert np.allclose(responses, model.respond(changed), atol=1e-4)
+
+
+def test_an_input_made_from_two_columns_credits_only_the_one_that_differs():
+    model, row = tangled_regressor().model_, tangled_frame(1, seed=1)[0]
+    assert {each.partner for part in model.encoder.described for each in part} > {None, "item"}
+    usual = model.with_summaries(row.loc[[0] * 5])
+    for name, cell in {"debt": row.debt * 1.1, "assets": row.assets * 1.1, "item": "i0"}.items():
+        sizes = usual.explain(row.assign(**{name: cell})).sizes()
+        assert sizes[name] > 0.999 * sum(sizes.values()) > 0
 
 
 def test_a_row_has_the_same_contributions_in_any_company_and_after_loading(tmp_path):

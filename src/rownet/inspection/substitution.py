@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rownet.features.inputs import Inputs
+from rownet.metrics.outputs import predict_values
 from rownet.model import Member, Model
 from rownet.model.dense import Chain, chain_of
 from rownet.tables.table import Array, Table
@@ -30,6 +31,25 @@ def substituted_responses(
 
     A name that the model does not use, such as None, leaves the table as it is.
     """
+    entangled = _entangled(model)
+    apart = [None if name in entangled else name for name in names]
+    responses = _from_inputs(model, table, donors, apart, orders)
+    for at, name in enumerate(names):
+        if name is not None and name in entangled:
+            changed = table.with_column(name, donors[name].take(orders[at]))
+            responses[at] = predict_values(model, changed)
+    return responses
+
+
+def _entangled(model: Model) -> set[str]:
+    """The columns that act through more than inputs of their own, and so are encoded afresh."""
+    inputs = (each for part in model.encoder.described for each in part)
+    return {name for each in inputs if each.partner for name in (each.column, each.partner)}
+
+
+def _from_inputs(
+    model: Model, table: Table, donors: Table, names: Sequence[str | None], orders: Array
+) -> Array:
     own, sources = model.encoder.encode(table), model.encoder.sources
     place: dict[str | None, int] = {n: at for at, n in enumerate(model.encoder.schema.needed)}
     columns = np.array([place.get(name, NO_COLUMN) for name in names])
@@ -39,20 +59,20 @@ def substituted_responses(
     blended: Array = np.zeros(())
     with one_thread(), np.errstate(invalid="ignore"):  # OpenBLAS can raise it on finite numbers
         for member, weight in zip(model.members, model.weights, strict=True):
-            if chain := chain_of(member, sources):
-                blended = blended + weight * _by_update(chain, job)
+            if chain := chain_of(member):
+                blended = blended + weight * _by_update(chain, chain.spread(sources), job)
             else:
                 blended = blended + weight * _by_rerun(member, sources, job)
     return np.reshape(model.head.respond(np, blended), (*orders.shape, -1))
 
 
-def _by_update(chain: Chain, job: _Substitutions) -> Array:
+def _by_update(chain: Chain, sources: Array, job: _Substitutions) -> Array:
     """The first layer is a sum over the columns, so only the changed one is computed again."""
     first, *later = chain.layers
     features = chain.features(job.own)
     donated = features if job.donors is job.own else chain.features(job.donors)
-    sums, by_column = first.sums(features), np.argsort(chain.sources, kind="stable")
-    starts, ends = (np.searchsorted(chain.sources[by_column], job.columns + up) for up in (0, 1))
+    sums, by_column = first.sums(features), np.argsort(sources, kind="stable")
+    starts, ends = (np.searchsorted(sources[by_column], job.columns + up) for up in (0, 1))
     outputs, step = [], max(1, ROWS_PER_PASS // len(features))
     for some in (slice(start, start + step) for start in range(0, len(starts), step)):
         places = starts[some, None] + np.arange((ends - starts)[some].max())

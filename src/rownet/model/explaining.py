@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rownet.model.attribution import Background, attribute
+from rownet.model.attribution import Comparison, attribute
 from rownet.model.contributions import Contributions
+from rownet.model.joint import mixed_inputs
 from rownet.model.summaries import summaries_of
 from rownet.tables.table import Array, Table
 
 if TYPE_CHECKING:
     from rownet.model.model import Model
 
-CELLS_PER_BLOCK = 1_000_000
+CELLS_PER_BLOCK, BLOCK_ROWS = 1_000_000, (16, 1024)
+"""The encoder gives up to 1,024 rows as one chunk."""
 RESPONSES_AT_ONCE = 32
 SOFTMAX_STEPS = 6
 SMALLEST_PROBABILITY = 1e-300
@@ -54,24 +56,29 @@ def contributions(
     if folds := getattr(model, "parts", ()):  # a mean of models has the mean of their parts
         each = [contributions(fold, table, fold.respond(table), wanted) for fold in folds]
         return np.mean([one[0] for one in each], axis=0), np.mean([one[1] for one in each], axis=0)
-    schema = model.encoder.schema
-    made_up = model.encoder.encode(summaries_of(model).background_table(schema))
-    background = Background(made_up, model.encoder.sources, len(schema.needed))
+    encoder, n_columns = model.encoder, len(model.encoder.schema.needed)
+    (made_up_cells,) = encoder.cells(summaries_of(model).background_table(encoder.schema))
+    made_up = encoder.transform(np, made_up_cells)
     other = model.outputs(made_up)
     base = model.head.respond(np, other).mean(axis=0)
-    parts = np.zeros((*wanted.shape, background.n_columns))
+    parts = np.zeros((*wanted.shape, n_columns))
     n_at_once = min(wanted.shape[1], RESPONSES_AT_ONCE)
-    step = max(16, CELLS_PER_BLOCK // (n_at_once * (other.size + 8 * background.n_columns)))
+    step = int(np.clip(CELLS_PER_BLOCK // (n_at_once * (other.size + 8 * n_columns)), *BLOCK_ROWS))
     with np.errstate(invalid="ignore"):  # OpenBLAS can raise this flag on finite numbers
         for start in range(0, len(table), step):
             rows = slice(start, start + step)
-            inputs = model.encoder.encode(table.take(rows))
+            (cells,) = encoder.cells(table.take(rows))
+            inputs, mixed = (
+                encoder.transform(np, cells),
+                mixed_inputs(encoder, cells, made_up_cells),
+            )
+            compared = Comparison(encoder, inputs, made_up, mixed)
             own = model.outputs(inputs)
             for first in range(0, wanted.shape[1], n_at_once):
                 block = rows, slice(first, first + n_at_once)
                 slopes = _slopes(model, own, other, wanted[block]) / len(other)
                 for member, weight in zip(model.members, model.weights, strict=True):
-                    parts[block] += weight * attribute(member, inputs, background, slopes)
+                    parts[block] += weight * attribute(member, compared, slopes)
     # What float32 has rounded away goes to the columns in proportion to their parts.
     left = np.take_along_axis(responses - base, wanted, axis=1) - parts.sum(axis=2)
     sizes = np.abs(parts) + SMALLEST_PROBABILITY

@@ -48,33 +48,51 @@ def monotone_layer(
     xp: Namespace, parameters: Mapping[str, Tensor], inputs: Inputs, outputs: Tensor
 ) -> Tensor:
     """outputs: [..., rows, bases + shifts + gains]. Gives [..., rows, bases]."""
-    *members, n_columns, n_ramps, n_units = parameters["monotone.units"].shape
+    n_columns, _, n_units = parameters["monotone.units"].shape[-3:]
     n_outputs = outputs.shape[-1] - 2 * n_units
+    sums = xp.matmul(ramps(xp, inputs.direct[:, :n_columns]), heights(xp, parameters))
+    units = bent(xp, sums + outputs[..., n_outputs : n_outputs + n_units])
+    gained = gain(xp, outputs[..., n_outputs + n_units :]) * units
+    pooled = xp.astype(_constant(xp, pooling(n_outputs)), units.dtype)
+    return outputs[..., :n_outputs] + xp.matmul(gained, pooled)
 
-    def constant(values: Array) -> Tensor:
-        return xp.asarray(values.astype(np.float32))
 
-    steps = (inputs.direct[:, :n_columns, None] / SPAN + 0.5) * n_ramps - constant(
-        np.arange(n_ramps)
-    )
-    ramps = xp.reshape(xp.minimum(xp.maximum(steps, 0.0), 1.0) - 0.5, (-1, n_columns * n_ramps))
-    # The logarithm of each ramp's height. Its parts are shared, so that smooth curves come first.
-    logs = parameters["monotone.tilt"] * constant(np.linspace(-2, 2, n_ramps)[:, None])
+def ramps(xp: Namespace, positions: Tensor) -> Tensor:
+    """[rows, columns] -> [rows, columns * ramps]."""
+    steps = (positions[:, :, None] / SPAN + 0.5) * N_RAMPS - _constant(xp, np.arange(N_RAMPS))
+    risen = xp.minimum(xp.maximum(steps, 0.0), 1.0) - 0.5
+    return xp.reshape(risen, (-1, positions.shape[1] * N_RAMPS))
+
+
+def heights(xp: Namespace, parameters: Mapping[str, Tensor]) -> Tensor:
+    """[..., columns * ramps, units]. Their logarithms share parts, so smooth curves come first."""
+    *members, n_columns, _, n_units = parameters["monotone.units"].shape
+    logs = parameters["monotone.tilt"] * _constant(xp, np.linspace(-2, 2, N_RAMPS)[:, None])
     for part in ("gain", "shared", "units"):
         logs = logs + parameters[f"monotone.{part}"]
-    heights = xp.exp(xp.minimum(logs, LARGEST_LOG)) / n_ramps
-    sums = xp.matmul(ramps, xp.reshape(heights, (*members, n_columns * n_ramps, n_units)))
-    sums = sums + outputs[..., n_outputs : n_outputs + n_units]
-    # Half the units saturate, a quarter are convex and a quarter concave.
-    bend = np.resize([0, 1, 0, -1], n_units)
-    hinges = 0.5 * (sums + constant(bend) * (xp.sqrt(sums * sums + 1) - 1))
-    units = constant(bend == 0) * xp.tanh(sums) + constant(bend != 0) * hinges
-    gains = outputs[..., n_outputs + n_units :]
-    gains = 0.5 * (gains + xp.sqrt(gains * gains + 1))
-    to_outputs = np.repeat(np.eye(n_outputs), n_units // n_outputs, axis=0) / 4
-    return outputs[..., :n_outputs] + xp.matmul(
-        gains * gains * units, xp.astype(constant(to_outputs), units.dtype)
-    )
+    found = xp.exp(xp.minimum(logs, LARGEST_LOG)) / N_RAMPS
+    return xp.reshape(found, (*members, n_columns * N_RAMPS, n_units))
+
+
+def bent(xp: Namespace, sums: Tensor) -> Tensor:
+    """Half the units saturate, a quarter are convex and a quarter concave."""
+    bend = np.resize([0, 1, 0, -1], sums.shape[-1])
+    hinges = 0.5 * (sums + _constant(xp, bend) * (xp.sqrt(sums * sums + 1) - 1))
+    return _constant(xp, bend == 0) * xp.tanh(sums) + _constant(xp, bend != 0) * hinges
+
+
+def gain(xp: Namespace, outputs: Tensor) -> Tensor:
+    root = 0.5 * (outputs + xp.sqrt(outputs * outputs + 1))
+    return root * root
+
+
+def pooling(n_outputs: int) -> Array:
+    """[units, outputs]: each output sums its own units."""
+    return np.repeat(np.eye(n_outputs), N_UNITS, axis=0) / 4
+
+
+def _constant(xp: Namespace, values: Array) -> Tensor:
+    return xp.asarray(values.astype(np.float32))
 
 
 def snapped(xp: Namespace, values: Tensor) -> Tensor:
