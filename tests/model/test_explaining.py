@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sample_tables import mixed_frame, shared_classifier, tangled_frame, tangled_regressor
+from sample_texts import BAD, GOOD, reviews
 
 import rownet
 from rownet.inspection.substitution import substituted_responses
@@ -106,7 +107,7 @@ def test_a_chain_is_its_member_and_agrees_with_the_general_path(fitted):
         assert np.allclose(h, member.outputs(inputs), atol=1e-4)
     opaque = replace(model, members=tuple(map(Opaque, model.members)))
     fast, general = (each.explain(frame).values for each in (model, opaque))
-    assert np.abs(fast - general).mean() < 0.2 * np.abs(general).mean()
+    assert np.corrcoef(fast.ravel(), general.ravel())[0, 1] > 0.96
 
 
 @pytest.mark.parametrize("as_black_box", [False, True])
@@ -163,6 +164,23 @@ def test_reasons_are_the_largest_contributions_with_their_cells(additive_model):
     columns = reason_columns(model, table, model.respond(table), top=2)
     expected = ["line", "3", first.effect, "shop", "c", second.effect]
     assert [each[0] for each in columns.values()] == expected
+
+
+def test_a_text_names_the_words_that_mattered():
+    model = rownet.NetRegressor(preset="fast", n_members=1).fit(*reviews()).model_
+    X, y = reviews(100, seed=1)
+    X.loc[0, "review"] = None
+    found = model.explain(X)
+    assert found.words["review"][0] == ()
+    assert np.mean([words[0] in GOOD + BAD for words in found.words["review"][1:]]) > 0.95
+    assert np.corrcoef(found.values[1:, 0], (y - 0.5 * X.price)[1:])[0, 1] > 0.95
+    assert abs(found.values[:, 0].mean()) < 0.4
+    row, table = 1 + found.values[1:, 0].argmax(), model.encoder.schema.align(X)
+    columns = reason_columns(model, table, model.respond(table), top=1)
+    assert columns["reason_1_value"][int(row)] == ", ".join(found.reasons(row)[0].words)
+    moved = rownet.drift(model, X.assign(review=X.review.str[:20]))
+    assert moved.drifted == ["review"]
+    assert moved.columns[0].reliance > 0.5
 
 
 def test_flags_mark_only_the_rows_that_training_did_not_prepare_for(additive_model):

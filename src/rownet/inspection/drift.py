@@ -142,10 +142,9 @@ def drift_of_chunks(model: Model, chunks: Iterable[Any]) -> Drift:
         predicted.append(_Sample.of(model, table))
     if not predicted:
         raise RownetError("The table has no rows to compare with training.")
-    sizes = explain(model, summaries.background_table(schema)).sizes()
-    total = sum(sizes.values()) or 1.0
+    reliance = _reliance(model, table)
     found = [
-        _compare(model, at, role, counts[at], sizes[role.name] / total)
+        _compare(model, at, role, counts[at], reliance[role.name])
         for at, role in enumerate(used(schema))
     ]
     later_dates = [each.column for each, moved_on in found if moved_on]
@@ -169,6 +168,16 @@ def _readable(schema: Schema, chunk: Any) -> Table:
         except RownetError:
             table = table.with_column(role.name, Numbers(np.full(len(table), np.nan)))
     return table
+
+
+def _reliance(model: Model, new: Table) -> dict[str, float]:
+    """By the contributions to the made-up rows. These have no text, so they borrow some."""
+    rows = summaries_of(model).background_table(model.encoder.schema)
+    for name in model.encoder.texts:
+        rows = rows.with_column(name, new[name].take(np.arange(len(rows)) % len(new)))
+    sizes = explain(model, rows).sizes()
+    total = sum(sizes.values()) or 1.0
+    return {name: size / total for name, size in sizes.items()}
 
 
 def _compare(

@@ -43,6 +43,9 @@ class AveragedModel(Model):
     def reaches(self, level: float) -> bool:
         return all(part.reaches(level) for part in self.parts)
 
+    def with_summaries(self, X: Any) -> "AveragedModel":
+        return self.of([part.with_summaries(X) for part in self.parts], self.about, self.threshold)
+
     def saved(self) -> tuple[dict[str, Any], Folders]:
         descriptions, folders = [], {}
         for at, part in enumerate(self.parts):

@@ -8,6 +8,7 @@ from rownet.model.attribution import Comparison, attribute
 from rownet.model.contributions import Contributions
 from rownet.model.joint import mixed_inputs
 from rownet.model.summaries import summaries_of
+from rownet.model.telling_words import telling_words
 from rownet.tables.table import Array, Table
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def explain(model: "Model", X: Any) -> Contributions:
     base, parts = contributions(model, table, responses, wanted)
     values = np.zeros((len(table), len(schema.roles), len(shown)))
     values[:, [each.role != "drop" for each in schema.roles]] = parts.mT
+    leading = responses.argmax(axis=1) * (model.task != "regression")
     last = 0 if len(shown) == 1 else slice(None)
     return Contributions(
         columns=[each.name for each in schema.roles],
@@ -37,7 +39,7 @@ def explain(model: "Model", X: Any) -> Contributions:
         are_probabilities=model.task != "regression",
         base=base[list(shown.values())][last],
         values=values[..., last],
-        words={},
+        words={name: telling_words(model, name, table, leading) for name in model.encoder.texts},
         table=table,
     )
 
@@ -57,7 +59,7 @@ def contributions(
         each = [contributions(fold, table, fold.respond(table), wanted) for fold in folds]
         return np.mean([one[0] for one in each], axis=0), np.mean([one[1] for one in each], axis=0)
     encoder, n_columns = model.encoder, len(model.encoder.schema.needed)
-    (made_up_cells,) = encoder.cells(summaries_of(model).background_table(encoder.schema))
+    made_up_cells = summaries_of(model).background_cells(encoder)
     made_up = encoder.transform(np, made_up_cells)
     other = model.outputs(made_up)
     base = model.head.respond(np, other).mean(axis=0)

@@ -11,6 +11,7 @@ from rownet.features.surprises import odd_cells
 from rownet.model.contributions import Contributions, cell_texts
 from rownet.model.explaining import contributions, shown_responses
 from rownet.model.model import Model
+from rownet.model.telling_words import telling_words
 from rownet.tables.table import Array, Table
 
 
@@ -29,16 +30,28 @@ def reason_columns(model: Model, table: Table, responses: Array, top: int) -> di
         wanted = np.tile(list(shown.values()), (len(table), 1))
     _, parts = contributions(model, table, responses, wanted)
     columns: dict[str, Any] = {}
-    for suffix, effects in zip(suffixes, parts.swapaxes(0, 1), strict=True):
+    for suffix, effects, outputs in zip(suffixes, parts.swapaxes(0, 1), wanted.T, strict=True):
         largest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :top]
         for rank, places in enumerate(largest.T, start=1):
             values = np.empty(len(table), object)
             for at in np.unique(places):
-                values[places == at] = cell_texts(table[names[at]].take(places == at))
+                rows = places == at
+                values[rows] = _values(
+                    model, names[at], table.select([names[at]]).take(rows), outputs[rows]
+                )
             effect = effects[np.arange(len(table)), places]
             found = {"column": _texts(names[places]), "value": _texts(values), "effect": effect}
             columns |= {f"reason_{rank}_{part}{suffix}": each for part, each in found.items()}
     return columns
+
+
+def _values(model: Model, name: str, table: Table, outputs: Array) -> list[str | None]:
+    """A column's cells. A text is given by the words that mattered, if any did."""
+    cells = cell_texts(table[name])
+    if name not in model.encoder.texts:
+        return cells
+    words = telling_words(model, name, table, outputs)
+    return [", ".join(each) or cell for each, cell in zip(words, cells, strict=True)]
 
 
 def effect_columns(found: Contributions) -> dict[str, Any]:

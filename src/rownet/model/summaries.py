@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rownet.errors import RownetError
+from rownet.features.encoder import Encoder
+from rownet.features.encoders import Cells
 from rownet.features.levels import UNKNOWN
 from rownet.features.roles import ColumnRole
 from rownet.features.schema import Schema, quantity
@@ -96,6 +98,12 @@ class Summaries:
                 codes = np.nan_to_num(cells, nan=-1).astype(np.int32)
                 columns[role.name] = Text(codes, (NO_SUCH_LEVEL, *names)).compact()
         return Table(columns, self.background.shape[1])
+
+    def background_cells(self, encoder: Encoder) -> Cells:
+        """The same as the encoder reads them, with the average text, whose inputs are all 0."""
+        table = self.background_table(encoder.schema)
+        texts = [np.zeros((len(table), len(e.centre)), np.float32) for e in encoder.texts.values()]
+        return next(encoder.cells(table, texts))
 
     @property
     def tensors(self) -> dict[str, Array]:
