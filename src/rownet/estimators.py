@@ -18,7 +18,7 @@ from rownet.features.targets import Targets
 from rownet.model import Model
 from rownet.model.contributions import Contributions
 from rownet.objectives.distribution import USUAL_LEVELS
-from rownet.settings.documentation import documented, require_known, with_checked_keywords
+from rownet.settings.keywords import documented, require_known, with_checked_keywords
 from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 from rownet.tables.frames import as_table
 from rownet.tables.table import Array

@@ -7,9 +7,9 @@ from dataclasses import fields
 from types import ModuleType
 from typing import Any, Literal, get_args, get_origin
 
+from rownet.docstrings import meanings
 from rownet.errors import RownetError
 from rownet.settings import options as training
-from rownet.settings.documentation import meanings
 from rownet.tables import options as reading
 
 HEADINGS = {

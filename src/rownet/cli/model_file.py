@@ -9,6 +9,8 @@ from rownet.cli.files import check_outputs
 from rownet.cli.screen import Screen, counted
 from rownet.cli.settings import as_flags, show_trials
 from rownet.loading import load
+from rownet.model.contents import contents
+from rownet.model.summary import layer_lines, which_network
 
 SHOWN_SETTINGS = (
     *("preset", "hidden", "activation", "scaling", "loss", "optimizer", "learning_rate"),
@@ -32,9 +34,8 @@ def info(args: Namespace, screen: Screen) -> Summary:
         screen.say(
             f"The positive class is {positive}, from a probability of {model.threshold:.3g}."
         )
-    title, *layers = model.summary().rsplit("\n", len(model.layers()) + 2)
-    screen.section("Layers", f"of {title.rpartition(': ')[2]}")
-    for line in layers:
+    screen.section("Layers", f"of {which_network(model.members)}")
+    for line in layer_lines(model.layers()):
         screen.say(f"  {line}")
     screen.section("Settings", "(--json lists all)")
     settings = about["settings"]
@@ -45,7 +46,11 @@ def info(args: Namespace, screen: Screen) -> Summary:
     if scores := about.get("scores"):
         screen.section("Scores", "on held-out rows, when it was fitted")
         screen.table(["", ""], [(name, f"{value:.4g}") for name, value in scores.items()], "lr")
+    screen.section("What the file holds", "")
+    for line in contents(model):
+        screen.say(f"  {line}")
     return about | {
+        "holds": contents(model),
         "task": model.task,
         "target_names": model.target_names,
         "classes": model.classes.tolist(),

@@ -110,7 +110,7 @@ class Examples:
         return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
     def weights_or_ones(self) -> Array:
-        return np.ones(len(self)) if self.weights is None else self.weights
+        return np.broadcast_to(1.0, len(self)) if self.weights is None else self.weights
 
 
 def _names_of(values: Any) -> tuple[str, ...]:

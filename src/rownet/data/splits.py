@@ -13,7 +13,7 @@ from rownet.features.targets import Targets
 from rownet.tables.evidence import parse_dates
 from rownet.tables.frames import as_column
 from rownet.tables.spelling import read_date
-from rownet.tables.table import Array, Column, Dates, Numbers, refuse_blanks
+from rownet.tables.table import Array, Column, Dates, Numbers, mapped, refuse_blanks
 
 Split = tuple[Array, Array]
 """Training rows and held-out rows, each in the table's order."""
@@ -97,8 +97,9 @@ class Splitter:
         """Each row's unit (itself or its group), and the units lined up by stratum and size."""
         rng = np.random.default_rng(seed)
         if self.groups is None:
-            order = rng.permutation(len(self.strata))
-            return np.arange(len(order)), order[np.argsort(self.strata[order], kind="stable")]
+            rows = np.arange(len(self.strata), dtype=np.int32)
+            order = rng.permutation(rows)
+            return rows, order[np.argsort(self.strata[order], kind="stable")]
         _, unit_of_row, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
         strata = np.round(np.bincount(unit_of_row, self.strata) / sizes)
         size_class = np.round(np.log2(sizes))
@@ -129,7 +130,8 @@ class Splitter:
 
 
 def _split(held: Array) -> Split:
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    rows = np.arange(len(held), dtype=np.int32)  # half the memory of flatnonzero's
+    return rows[~held], rows[held]
 
 
 def _strata(targets: Targets) -> Array:
@@ -139,7 +141,8 @@ def _strata(targets: Targets) -> Array:
         return np.asarray(targets.values.sum(axis=1))
     first = targets.values[:, 0]
     shares = np.arange(1, REGRESSION_STRATA) / REGRESSION_STRATA
-    return np.searchsorted(np.quantile(first, shares, method="lower"), first)
+    edges = np.quantile(first, shares, method="lower")
+    return mapped(lambda values: np.searchsorted(edges, values).astype(np.int8), first)
 
 
 def complete(values: Any, what: str, n_rows: int) -> Column:

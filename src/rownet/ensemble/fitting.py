@@ -83,6 +83,7 @@ def fit(
     about |= {"given": sorted(given), "folds": folds_key(dataset, settings)}
     about |= remembered(examples, previous.about if previous else {})
     if previous:
+        about |= {name: previous.about[name] for name in previous.about.keys() & {"first_format"}}
         head = head_after(
             previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])
         )

@@ -9,6 +9,8 @@ from rownet.data.splits import Split
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 
+MAX_VALIDATION_ROWS = 250_000
+
 
 @dataclass
 class InnerFolds:
@@ -24,7 +26,14 @@ class InnerFolds:
         if len(own) or not fraction:
             return np.arange(len(splitter.strata)), own
         if self.n_folds < 2:
-            return self._keeping_every_class(*splitter.holdout(fraction, seed + position))
+            fraction = (
+                min(fraction, MAX_VALIDATION_ROWS / len(splitter.strata))
+                if self._capped
+                else fraction
+            )
+            if position not in self._partitions:
+                self._partitions = {position: [splitter.holdout(fraction, seed + position)]}
+            return self._keeping_every_class(*self._partitions[position][0])
         repeat, fold = divmod(position, self.n_folds)
         if repeat not in self._partitions:
             self._partitions = {repeat: splitter.folds(self.n_folds, seed + repeat)[::-1]}
@@ -39,9 +48,19 @@ class InnerFolds:
     def n_folds(self) -> int:
         """Below 2 where the validation fraction does not divide the rows into folds."""
         splitter, wanted = self.dataset.splitter, 1 / self.settings.validation_fraction
-        if self.settings.n_members == 1 or abs(wanted - round(wanted)) > 0.02 * wanted:
+        if (
+            self._capped
+            or self.settings.n_members == 1
+            or abs(wanted - round(wanted)) > 0.02 * wanted
+        ):
             return 1
         return min(round(wanted), splitter.n_units - (splitter.times is not None))
+
+    @property
+    def _capped(self) -> bool:
+        """A very large table validates on fewer rows than its preset's fraction of them."""
+        wanted = self.settings.validation_fraction * len(self.dataset)
+        return wanted > MAX_VALIDATION_ROWS and "validation_fraction" not in self.settings.given
 
     def _keeping_every_class(self, train: Array, validation: Array) -> Split:
         """A member cannot learn a class that it never sees, so its only rows go to training."""

@@ -20,7 +20,7 @@ from rownet.model.head import Head
 from rownet.objectives.objective import Objective
 from rownet.objectives.outliers import wild_targets
 from rownet.settings.resolved import Settings
-from rownet.tables.table import Array
+from rownet.tables.table import Array, mapped
 from rownet.training.memory import require_memory
 
 
@@ -72,8 +72,9 @@ def encode(
         targets = replace(targets, values=np.concatenate([targets.values, more.values]))
         sample_weights = np.append(sample_weights, np.full(len(more), sample_weights.mean()))
     weights = sample_weights if per_class is None else sample_weights * per_class[targets.values]
-    weights = (weights / weights[: table.n_rows].mean()).astype(np.float32)
-    encoded = objective.encode(targets.values, head.scale, head.offset)
+    mean = weights[: table.n_rows].mean()
+    weights = mapped(lambda each: (each / mean).astype(np.float32), weights)
+    encoded = mapped(lambda each: objective.encode(each, head.scale, head.offset), targets.values)
     return EncodedData(
         encoder,
         objective,

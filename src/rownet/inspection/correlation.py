@@ -24,6 +24,16 @@ class CorrelationFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Of a pair, the column that is more correlated with all the others goes. Text and dates pass
     through. After `fit`, `dropped_` maps each dropped column to the one that it repeated.
+
+    Parameters
+    ----------
+    threshold : float
+        The absolute correlation from which two columns count as one.
+
+    Examples
+    --------
+    >>> CorrelationFilter(0.9).fit(X).dropped_  # doctest: +SKIP
+    {'height_in': 'height_cm'}
     """
 
     def __init__(self, threshold: float = 0.8) -> None:

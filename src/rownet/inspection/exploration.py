@@ -81,7 +81,29 @@ def explore(
     columns: Mapping[str, str] | None = None,
     groups: Any = None,
 ) -> Exploration:
-    """Each column's role and spread, repeats and correlations and, given `y`, what tells it."""
+    """Each column's role and spread, repeats and correlations and, given `y`, what tells it.
+
+    Parameters
+    ----------
+    X : table
+        The table to describe.
+    y : array, optional
+        The target.
+    task : {"classification", "regression"}, optional
+        By default, what the target suggests.
+    columns : mapping, optional
+        Roles for some columns, as in the estimators.
+    groups : array, optional
+        Each row's subject or other group.
+
+    Returns
+    -------
+    Exploration
+
+    Examples
+    --------
+    >>> rownet.report.write(explore(X, y), "table.html")  # doctest: +SKIP
+    """
     table = as_table(X)
     if not len(table):
         raise RownetError("The table has no rows.")

@@ -19,6 +19,7 @@ QUANTITY_TENSORS = (
 def from_format_1(saved: dict[str, Any], folders: Folders) -> None:
     plan = folders.pop("encoder")
     folders.update(_encoders(plan))
+    saved["about"]["first_format"] = 1
     for role in saved["encoder"]["roles"]:
         role["notation"] = {"limits_are_blank": True}
     has_linear = saved["about"].get("settings", {}).get("linear_member")

@@ -14,14 +14,19 @@ class Summary(str):
 
 
 def summarise(head: Head, members: Sequence[Member]) -> Summary:
-    layers = members[0].layers()
+    title = f"{head.task.capitalize()} model of {', '.join(head.names)}: {which_network(members)}"
+    return Summary("\n".join([title, *layer_lines(members[0].layers())]))
+
+
+def which_network(members: Sequence[Member]) -> str:
+    return "one network" if len(members) == 1 else f"the first of {len(members)} networks"
+
+
+def layer_lines(layers: Sequence[Layer]) -> list[str]:
     rows = [("layer", "shape", "parameters", "then"), *map(_cells, layers)]
     rows.append(("total", "", f"{sum(layer.n_parameters for layer in layers):,}", ""))
     name, shape, size = (max(len(row[at]) for row in rows) for at in range(3))
-    lines = [f"{a:<{name}}  {b:<{shape}}  {c:>{size}}  {d}".rstrip() for a, b, c, d in rows]
-    size_of_blend = "one network" if len(members) == 1 else f"the first of {len(members)} networks"
-    title = f"{head.task.capitalize()} model of {', '.join(head.names)}: {size_of_blend}"
-    return Summary("\n".join([title, *lines]))
+    return [f"{a:<{name}}  {b:<{shape}}  {c:>{size}}  {d}".rstrip() for a, b, c, d in rows]
 
 
 def _cells(layer: Layer) -> tuple[str, str, str, str]:

@@ -10,10 +10,11 @@ from rownet.errors import RownetError
 from rownet.features.targets import Targets, Task
 from rownet.objectives.links import LINKS, LinkName
 from rownet.objectives.losses import CrossEntropy, Loss, Squared, TweedieFamily
-from rownet.tables.table import Array
+from rownet.tables.table import Array, sample_rows
 
 LossFunction = Callable[[Any, Any], Any]
 
+ROWS_TO_MEASURE = 1_000_000
 MIN_ROWS_AT_A_LIMIT, FRACTION_AT_A_LIMIT = 5, 0.01
 """A least or greatest value that this many rows share is taken for a floor or a cap."""
 
@@ -47,6 +48,7 @@ class Objective:
 
     def scaling(self, values: Array, standardise: bool) -> tuple[Array, Array]:
         """The scale and the offset of each output."""
+        values = values[sample_rows(len(values), ROWS_TO_MEASURE)]
         scale, offset = LINKS[self.link].scaling(values) if standardise else (1.0, 0.0)
         return np.ones(self.width) * scale, np.zeros(self.width) + offset
 
@@ -61,6 +63,7 @@ class Objective:
     def support(self, values: Array) -> Array:
         """[2, targets]: what true values cannot pass. That is zero, or a floor or cap in sight."""
         low, high = values.min(axis=0), values.max(axis=0)
+        values = values[sample_rows(len(values), ROWS_TO_MEASURE)]
         least = max(MIN_ROWS_AT_A_LIMIT, FRACTION_AT_A_LIMIT * len(values))
         by_sign = np.where(low >= 0, 0, -np.inf), np.where(high <= 0, 0, np.inf)
         limits = [

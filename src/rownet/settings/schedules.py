@@ -41,7 +41,20 @@ class Constant(Spelled):
 
 @dataclass(frozen=True)
 class Linear(_Checked):
-    """Rise from 0 over the first `warmup` share of the run, then fall in a line to `final`."""
+    """A learning rate that rises, then falls in a line.
+
+    Parameters
+    ----------
+    warmup : float
+        The fraction of the run over which the rate rises from 0.
+    final : float
+        The last rate, as a fraction of the learning rate.
+
+    Examples
+    --------
+    >>> Linear(warmup=0.1).spelled()
+    'linear:warmup=0.1,final=0.0'
+    """
 
     name = "linear"
     warmup: float = 0.05
@@ -53,7 +66,20 @@ class Linear(_Checked):
 
 @dataclass(frozen=True)
 class Cosine(_Checked):
-    """Rise from 0 over the first `warmup` share, then fall along half a cosine to `final`."""
+    """A learning rate that rises, then falls along half a cosine.
+
+    Parameters
+    ----------
+    warmup : float
+        The fraction of the run over which the rate rises from 0.
+    final : float
+        The last rate, as a fraction of the learning rate.
+
+    Examples
+    --------
+    >>> Cosine(final=0.01).spelled()
+    'cosine:warmup=0.0,final=0.01'
+    """
 
     name = "cosine"
     warmup: float = 0.0
@@ -66,7 +92,19 @@ class Cosine(_Checked):
 
 @dataclass(frozen=True)
 class OneCycle(_Checked):
-    """Ease from `start` up to the learning rate at the share `peak`, then down to `final`."""
+    """A rate that eases up to the learning rate, then down.
+
+    Parameters
+    ----------
+    peak : float
+        The fraction of the run at which the rate is highest.
+    start, final : float
+        The first and the last rate, as fractions of the learning rate.
+
+    Examples
+    --------
+    >>> model = rownet.NetClassifier(schedule=OneCycle(peak=0.2))  # doctest: +SKIP
+    """
 
     name = "one_cycle"
     peak: float = 0.3
@@ -81,10 +119,24 @@ class OneCycle(_Checked):
 
 @dataclass(frozen=True)
 class Plateau(_Checked):
-    """Multiply the rate by `factor` after more than `patience` epochs without improvement.
+    """A rate that drops when the monitored value stalls, as in PyTorch's ReduceLROnPlateau.
 
-    An improvement must beat the best monitored value by the share `threshold`. The rule and its
-    constants are those of PyTorch's ReduceLROnPlateau.
+    Parameters
+    ----------
+    factor : float
+        What the rate is multiplied by.
+    patience : int
+        It drops after more than this many epochs without improvement.
+    threshold : float
+        An improvement must beat the best value by this fraction.
+    min_rate : float
+        The rate never drops below this.
+    cooldown : int
+        Epochs to wait after a drop before counting again.
+
+    Examples
+    --------
+    >>> model = rownet.NetClassifier(schedule=Plateau(0.5, patience=5))  # doctest: +SKIP
     """
 
     name = "plateau"

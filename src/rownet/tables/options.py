@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
+from rownet.docstrings import with_parameters
 from rownet.errors import RownetError, listed
 
 
+@with_parameters
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a file. Whatever is left at None is worked out from the file itself."""
+    """How to read a file. Whatever is left at None is worked out from the file itself.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> table = read_table("survey.csv", ReadOptions(decimal="comma"))  # doctest: +SKIP
+    """
 
     sheet: str | None = None
     """The sheet of an Excel workbook: its name, or its position from 1."""

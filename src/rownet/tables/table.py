@@ -150,7 +150,8 @@ def mapped(function: Callable[[Array], Array], values: Array) -> Array:
     """Apply an elementwise function, without holding a long column in memory."""
     if len(values) <= BLOCK_ROWS:
         return function(values)
-    result = scratch.empty(len(values), function(values[:1]).dtype)
+    first = function(values[:1])
+    result = scratch.empty((len(values), *first.shape[1:]), first.dtype)
     for block in _blocks(len(values)):
         result[block] = function(values[block])
     return result

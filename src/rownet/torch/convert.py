@@ -27,7 +27,18 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 
 
 def to_torch(model: Any) -> "PlainNetwork":
-    """A copy of a fitted or loaded `plain` model, in evaluation mode, on the CPU."""
+    """A copy of a `plain` model as a module, in evaluation mode, on the CPU.
+
+    Parameters
+    ----------
+    model : estimator or Model
+        Fitted or loaded.
+
+    Examples
+    --------
+    >>> net = to_torch(rownet.load("plain.rownet"))  # doctest: +SKIP
+    >>> net(net.encode(X))  # doctest: +SKIP
+    """
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise RownetError(f"to_torch needs a fitted model. Fit this {type(model).__name__} first.")

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from rownet.errors import RownetError
 from rownet.estimators import Classifier, Estimator, Regressor
-from rownet.settings.documentation import documented
+from rownet.settings.keywords import documented
 from rownet.settings.options import ClassOptions, RegressionOptions, TrainingOptions
 from rownet.torch.learner import TorchBackend
 from rownet.torch.optimizers import default_rate

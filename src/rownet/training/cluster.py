@@ -34,7 +34,20 @@ SHARED_VARIABLES = ("PJRT_NPROC",)
 
 @contextmanager
 def connected(address: str, timeout: float = 10.0) -> Iterator[None]:
-    """Inside this block, members and folds run on the cluster whose scheduler is at `address`."""
+    """Inside this block, members and folds run on a Dask cluster.
+
+    Parameters
+    ----------
+    address : str
+        Its scheduler's address.
+    timeout : float
+        Seconds to wait for an answer.
+
+    Examples
+    --------
+    >>> with connected("tcp://scheduler:8786"):  # doctest: +SKIP
+    ...     model.fit(X, y)
+    """
     with needs_extra("dask", "Training on a cluster"):
         from distributed import Client
 

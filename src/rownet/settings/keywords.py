@@ -1,15 +1,12 @@
-"""Help text and helpful errors, generated from the one declaration of the options."""
+"""Tell a user who mistakes a keyword which one was meant."""
 
-import ast
 import inspect
-import textwrap
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields
-from functools import cache, wraps
-from itertools import pairwise
-from types import ModuleType
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from rownet.docstrings import with_parameters
 from rownet.errors import KeywordError, did_you_mean
 
 P = ParamSpec("P")
@@ -40,32 +37,11 @@ ELSEWHERE = {
 """What other libraries call each keyword."""
 
 
-@cache
-def meanings(module: ModuleType) -> dict[str, str]:
-    """The docstring under each attribute, which Python itself does not keep."""
-    found = {}
-    for declared in ast.parse(inspect.getsource(module)).body:
-        for pair in pairwise(declared.body if isinstance(declared, ast.ClassDef) else ()):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[name] = " ".join(text.split())
-    return found
-
-
 def documented(cls: type[R]) -> type[R]:
-    """Fill in `{parameters}` in an estimator's docstring, and check the keywords that it gets."""
+    """List an estimator's options in its docstring, and check the keywords that it gets."""
     declared: Any = cls
-    known: dict[str, str] = {}
-    for owner in cls.__mro__:
-        if module := vars(owner).get("__annotations__") and _own_module(owner):
-            known = meanings(module) | known
-    entries = []
-    for each in sorted(fields(declared), key=lambda each: bool(each.kw_only)):
-        meaning = textwrap.indent(textwrap.fill(known[each.name], 88), "    ")
-        entries.append(f"{each.name} : {_spelled(each.type)}, default={each.default!r}\n{meaning}")
-    cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace("{parameters}", "\n".join(entries))
     declared.__init__ = with_checked_keywords(declared.__init__)
-    return cls
+    return with_parameters(cls)
 
 
 def with_checked_keywords(method: Callable[P, R]) -> Callable[P, R]:
@@ -102,13 +78,3 @@ def _advice(name: str, accepted: Collection[str], estimator: Any) -> str:
     if "module" in name:
         return "Set the layers with hidden=, or train a module of your own with rownet.torch."
     return did_you_mean(name, accepted)
-
-
-def _own_module(owner: type) -> ModuleType | None:
-    return inspect.getmodule(owner) if owner.__module__.startswith("rownet.") else None
-
-
-def _spelled(hint: Any) -> str:
-    text = inspect.formatannotation(hint).replace("collections.abc.", "").replace("typing.", "")
-    text = text.removeprefix("Optional[")[:-1] if text.startswith("Optional[") else text
-    return text.removesuffix(" | None").replace("Any", "object")
