@@ -14,7 +14,7 @@ from command_line import QUICK, run, shop, written
 import rownet
 from rownet.cli import is_closed_pipe
 from rownet.signals import Terminated
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.read import Scan, read_table
 
 COMMAND = (sys.executable, "-m", "rownet")
@@ -66,7 +66,7 @@ def test_as_many_rows_out_as_in(models, tmp_path, target, n_rows):
 def test_surprises_are_counted_over_all_chunks(models, new, monkeypatch):
     chunk = pl.DataFrame({"size": ["1", "900", "?!"], "kind": ["flat", "boat", "tent"]})
     written(pl.concat([chunk] * 3), new)
-    monkeypatch.setattr(layout, "BLOCK_SIZE", 20)
+    monkeypatch.setattr(source, "BLOCK_SIZE", 20)
     result = run("predict", models / "sold", new, "--json")
     assert len(result.json["predictions"]) == 9
     counts = {each["kind"]: each["rows"] for each in result.json["surprises"]}
@@ -102,7 +102,7 @@ def test_refusals_print_no_data(models, new, tmp_path):
 
 
 def test_quantiles_and_a_threshold_in_many_chunks(models, new, monkeypatch):
-    monkeypatch.setattr("rownet.tables.layout.BLOCK_SIZE", 200)
+    monkeypatch.setattr("rownet.tables.source.BLOCK_SIZE", 200)
     rows, words = shop(20, seed=1), ("--quantiles", "0.25,0.5", "--interval", 0.8)
     made = run("predict", models / "price", new, *words).frame.cast(float)
     assert made.columns == ["price", "lower", "upper", "q_0.25", "q_0.5"]

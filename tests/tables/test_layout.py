@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from rownet.errors import RownetError
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.read import ReadOptions, scan_table
 
 NAMES = ["farm", "hectares", "cows"]
@@ -21,10 +21,10 @@ def summary(label, statistic, farms=FARMS):
     return ",".join([label, *(str(round(statistic(column), 2)) for column in columns)])
 
 
-@pytest.fixture(params=[layout.BLOCK_SIZE, 30], ids=["one block", "many blocks"])
+@pytest.fixture(params=[source.BLOCK_SIZE, 30], ids=["one block", "many blocks"])
 def scan(request, tmp_path, monkeypatch):
     """Gives the table in these lines, and the notes on it."""
-    monkeypatch.setattr(layout, "BLOCK_SIZE", request.param)
+    monkeypatch.setattr(source, "BLOCK_SIZE", request.param)
 
     def scan(lines, every_row=False, needs=(), **options):
         (path := tmp_path / "farms").write_text("\n".join(lines) + "\n", "utf-8")

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 from rownet.errors import RownetError
 from rownet.limits import MAX_CELL_LENGTH, MAX_COLUMNS
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.read import ReadOptions, read_chunks, read_table, scan_table
 
 CLEAN = """\
@@ -72,10 +72,10 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=[layout.BLOCK_SIZE, 8], ids=["one block", "many blocks"])
+@pytest.fixture(params=[source.BLOCK_SIZE, 8], ids=["one block", "many blocks"])
 def read(request, tmp_path, monkeypatch):
     """Read content whole, and check that its chunks make the same table."""
-    monkeypatch.setattr(layout, "BLOCK_SIZE", request.param)
+    monkeypatch.setattr(source, "BLOCK_SIZE", request.param)
 
     def read(content, options=None, **request):
         path = tmp_path / "table [1].csv"
@@ -144,7 +144,7 @@ def test_other_columns_settle_a_short_file(read):
     ],
 )
 def test_the_last_row_has_a_say(read, usual, last, first_read, last_read, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_SIZE", layout.BLOCK_SIZE * 30)
+    monkeypatch.setattr(source, "BLOCK_SIZE", source.BLOCK_SIZE * 30)
     column = read("k;x\n" + f"a;{usual}\n" * 150 + f"a;{last}\n")["x"]
     assert [repr(column[0]), repr(column[-1])] == [repr(first_read), repr(last_read)]
 
@@ -266,7 +266,7 @@ ROWS = "Title\n\na,b\n" + '1,"x\ny"\n' * 120
     ids=lambda value: ascii(value)[-24:],
 )
 def test_refusals_say_where(read, content, message, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_SIZE", layout.BLOCK_SIZE * 30)
+    monkeypatch.setattr(source, "BLOCK_SIZE", source.BLOCK_SIZE * 30)
     with pytest.raises(RownetError, match=re.escape(message)):
         read(content)
 
@@ -314,7 +314,7 @@ def test_generated_tables_round_trip(
     path = tmp_path_factory.getbasetemp() / "generated.csv"
     path.write_bytes(frame.write_csv(separator=delimiter, decimal_comma=comma).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(layout, "BLOCK_SIZE", block_size)
+        patch.setattr(source, "BLOCK_SIZE", block_size)
         assert_frame_equal(pl.concat(read_chunks(path)), frame, check_exact=True)
 
 

@@ -10,7 +10,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from rownet.errors import RownetError
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.read import ReadOptions, read_chunks, read_table
 
 ROWS = [["n", "x"], [1, 0.5], [2, 1.5]]
@@ -72,7 +72,7 @@ def test_choosing_a_sheet(workbook):
 
 
 def test_parquet_types(tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(source, "BLOCK_SIZE", 1)
     noon = pl.Series([datetime(2024, 1, 31, 12), None]).dt.replace_time_zone("Europe/Paris")
     frame = pl.DataFrame(
         {
@@ -96,9 +96,9 @@ def test_parquet_types(tmp_path, monkeypatch):
         read_table(path)
 
 
-@pytest.mark.parametrize("block_size", [4, layout.BLOCK_SIZE])
+@pytest.mark.parametrize("block_size", [4, source.BLOCK_SIZE])
 def test_json_lines_whose_keys_and_types_vary(tmp_path, monkeypatch, block_size):
-    monkeypatch.setattr(layout, "BLOCK_SIZE", block_size)
+    monkeypatch.setattr(source, "BLOCK_SIZE", block_size)
     (path := tmp_path / "rows.jsonl").write_text(
         '{"x": 1, "s": 5}\n\n{"s": "five", "x": NaN}\n{}\n{"x": "2.5", "late": "2024-01-31"}\n'
     )

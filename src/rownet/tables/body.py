@@ -8,8 +8,8 @@ import polars as pl
 
 from rownet.errors import RownetError
 from rownet.tables.header import Header
-from rownet.tables.layout import TAIL_ROWS, Block, Intent, name_key, rows_in_words
 from rownet.tables.shape import PROSE, RULE, Row
+from rownet.tables.source import TAIL_ROWS, Block, Intent, name_key, rows_in_words
 from rownet.tables.totals import Totals
 
 Blocks = Callable[[], Iterable[Block]]

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO, Literal
 
 import polars as pl
 
-from rownet.tables import layout
-from rownet.tables.layout import Block, Intent, Source, numbered
+from rownet.tables import source
+from rownet.tables.source import Block, Intent, Source, numbered
 
 
 class Columnar(Source):
@@ -29,7 +29,7 @@ class Columnar(Source):
         wanted = self._scan.select(pl.nth(places)) if self.names else self._scan
         height = self._scan.select(pl.len()).collect().item()
         # Slices, because Polars' own batches are read ahead by the gigabyte.
-        step = height if self._is_held else layout.BLOCK_SIZE // (2 * len(places))
+        step = height if self._is_held else source.BLOCK_SIZE // (2 * len(places))
         for start in range(0, height or 1, step or 1):
             cells = wanted.slice(start, step or 1).collect()
             yield Block.of(cells.columns, cells, numbered(start + 1, cells.height))

@@ -8,15 +8,15 @@ from itertools import chain
 import polars as pl
 
 from rownet.limits import MAX_CELL_LENGTH
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.body import Body
 from rownet.tables.decoding import TextFile
 from rownet.tables.dialect import Dialect, Record, arff_header, choose_delimiter
 from rownet.tables.formulas import restored
 from rownet.tables.header import Header, find_header
-from rownet.tables.layout import SAMPLE_ROWS, Block, Intent, check_width
 from rownet.tables.regular import RegularText, count, with_plain_numbers
 from rownet.tables.shape import Row, Shape, kind_of
+from rownet.tables.source import SAMPLE_ROWS, Block, Intent, check_width
 
 _READ_AHEAD = 1 << 14
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 20_000, 12
@@ -24,7 +24,7 @@ _DEFUSED = re.compile(rb"'[\s=+@\xef-]")
 _FORMS = {"\t": "TSV", " ": "text"}
 
 
-class Delimited(layout.Source):
+class Delimited(source.Source):
     """A text file, with its delimiter and header settled from its first lines."""
 
     def __init__(self, text: TextFile, intent: Intent) -> None:
@@ -106,7 +106,7 @@ class Delimited(layout.Source):
 
     def _blocks(self, as_text: Set[str]) -> Iterator[Block]:
         reader, line = self._text.reader(self._first_line), self._first_line
-        while data := reader.read(layout.BLOCK_SIZE):
+        while data := reader.read(source.BLOCK_SIZE):
             is_open = b'"' in data and count(data, '"') % 2
             rest = b""  # of a quoted cell that goes on past the block's last line
             while is_open and len(rest) < MAX_CELL_LENGTH and (more := reader.read(0)):

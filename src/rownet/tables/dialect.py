@@ -9,8 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from rownet.errors import RownetError
-from rownet.tables.layout import SAMPLE_ROWS, cell_too_long
 from rownet.tables.shape import RULE, kind_of
+from rownet.tables.source import SAMPLE_ROWS, cell_too_long
 
 NO_DELIMITER = "\x1f"
 

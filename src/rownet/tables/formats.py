@@ -17,9 +17,9 @@ from rownet.tables.columnar import Columnar
 from rownet.tables.decoding import TextFile
 from rownet.tables.delimited import Delimited
 from rownet.tables.json_lines import JsonLines
-from rownet.tables.layout import Intent, Source
 from rownet.tables.listing import is_many, list_files
 from rownet.tables.parts import Parts
+from rownet.tables.source import Intent, Source
 from rownet.tables.unpacking import open_bytes, peek
 
 _JSON = re.compile(rb'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]')  # arrays too, to refuse by name

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise, takewhile
 
 from rownet.errors import RownetError
-from rownet.tables.layout import Intent, check_width, name_key, rows_in_words
 from rownet.tables.shape import Row, Shape, kind_of
+from rownet.tables.source import Intent, check_width, name_key, rows_in_words
 from rownet.tables.units import UNIT
 
 _UNIT = re.compile(rf"{UNIT}|\[.+\]|\(.+\)|<[a-z]+>|[^\W\d]+/\w+|years?|days?|-+|:?-+:?")

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from rownet.errors import RownetError
-from rownet.tables import layout
+from rownet.tables import source
 from rownet.tables.decoding import TextFile
 from rownet.tables.frames import LARGEST_EXACT
-from rownet.tables.layout import Block, Source, check_width, numbered
 from rownet.tables.regular import count
+from rownet.tables.source import Block, Source, check_width, numbered
 
 
 class JsonLines(Source):
@@ -24,7 +24,7 @@ class JsonLines(Source):
     def blocks(self, as_text: Set[str], unread: Set[str]) -> Iterator[Block]:
         """The rows, with the file's own types."""
         reader, line = self._text.reader(), 1
-        while data := reader.read(layout.BLOCK_SIZE):
+        while data := reader.read(source.BLOCK_SIZE):
             rows = numbered(line, count(data, "\n"))
             line += len(rows)
             cells = _read_regular(data)

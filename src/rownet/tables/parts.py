@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from rownet.errors import RownetError, listed
-from rownet.tables.layout import Block, Source, name_key
+from rownet.tables.source import Block, Source, name_key
 
 _MAX_NOTES = 5
 

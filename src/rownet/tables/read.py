@@ -14,9 +14,9 @@ from rownet.errors import RownetError, did_you_mean, listed
 from rownet.tables.copies import Copy
 from rownet.tables.formats import naming, open_source
 from rownet.tables.gathering import gather
-from rownet.tables.layout import Block, Intent, Source, check_width, name_key
 from rownet.tables.notation import Notation
 from rownet.tables.options import ReadOptions
+from rownet.tables.source import Block, Intent, Source, check_width, name_key
 from rownet.tables.survey import Kind, Survey, settle
 from rownet.tables.table import Array, Table
 

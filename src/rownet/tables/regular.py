@@ -9,8 +9,8 @@ import polars as pl
 
 from rownet.tables.dialect import Dialect
 from rownet.tables.evidence import Evidence
-from rownet.tables.layout import Block, numbered
 from rownet.tables.options import ReadOptions
+from rownet.tables.source import Block, numbered
 from rownet.tables.spelling import CODE, COMMA, POINT, are_codes, read_number
 
 _MARKERS = ["NA", "N/A", "?", "NULL", "null", "None"]

@@ -15,7 +15,6 @@ from rownet.limits import MAX_CELL_LENGTH
 from rownet.tables import spelling
 from rownet.tables.evidence import Evidence, Quantity, code_values, reader, value_of
 from rownet.tables.frames import LARGEST_EXACT, as_column, zone_of
-from rownet.tables.layout import cell_too_long
 from rownet.tables.notation import UNSETTLED, Notation
 from rownet.tables.options import ReadOptions
 from rownet.tables.periods import are_periods, period_starts
@@ -29,6 +28,7 @@ from rownet.tables.series import (
     simple_numbers,
     text_column,
 )
+from rownet.tables.source import cell_too_long
 from rownet.tables.spelling import CODE, COMMA, POINT, THOUSANDS_OR_DECIMALS, Reading
 from rownet.tables.table import Array, Column, Text
 

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from rownet.errors import RownetError
-from rownet.tables.layout import Block, Intent
 from rownet.tables.shape import Row, Shape, kind_of
+from rownet.tables.source import Block, Intent
 from rownet.tables.spelling import COMMA, POINT, read_number
 from rownet.tables.table import Array
 

@@ -12,8 +12,8 @@ from rownet.errors import RownetError, did_you_mean, listed
 from rownet.tables.body import Body
 from rownet.tables.frames import LARGEST_EXACT
 from rownet.tables.header import find_header
-from rownet.tables.layout import SAMPLE_ROWS, Block, Intent, Source, cell_text, numbered
 from rownet.tables.shape import Row
+from rownet.tables.source import SAMPLE_ROWS, Block, Intent, Source, cell_text, numbered
 from rownet.tables.spelling import THOUSANDS_OR_DECIMALS
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
