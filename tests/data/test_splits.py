@@ -99,3 +99,13 @@ def test_the_seed_decides_and_rows_keep_their_rule_when_taken():
 def test_a_split_that_cannot_be_made_is_refused(rule, message):
     with pytest.raises(RownetError, match=message):
         splitter_of([0, 1, 0, 1], **rule).folds(5, 0)
+
+
+def test_vast_tables_are_split_without_sorting_and_hold_each_row_out_once(monkeypatch):
+    monkeypatch.setattr("rownet.scratch.MAX_ROWS_IN_MEMORY", 1000)
+    splitter = Splitter(np.zeros(5000, int))
+    folds = splitter.folds(4, seed=0)
+    assert sorted(np.concatenate([held for _, held in folds])) == list(range(5000))
+    for train, held in [*folds, splitter.holdout(0.25, seed=0)]:
+        assert sorted([*train, *held]) == list(range(5000))
+        assert 1150 < len(held) < 1350

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rownet import scratch
 from rownet.data.groups import group_codes
 from rownet.errors import RownetError
 from rownet.features.targets import Targets
@@ -40,8 +41,10 @@ class Splitter:
         )
 
     def take(self, rows: Array) -> "Splitter":
-        groups = None if self.groups is None else self.groups[rows]
-        return Splitter(self.strata[rows], groups, None if self.times is None else self.times[rows])
+        groups, times = (
+            None if each is None else scratch.take(each, rows) for each in (self.groups, self.times)
+        )
+        return Splitter(scratch.take(self.strata, rows), groups, times)
 
     @cached_property
     def n_units(self) -> int:
@@ -54,6 +57,8 @@ class Splitter:
         self._require(2)
         if self.times is not None:
             return self._by_time(np.array([1 - fraction]))[0]
+        if self._is_vast:
+            return _split(self._drawn(seed) < fraction)
         unit_of_row, order = self._shuffled_units(seed)
         # Evenly spaced picks from units that are lined up by stratum are stratified.
         n_held = int(np.clip(round(fraction * len(order)), 1, len(order) - 1))
@@ -69,6 +74,9 @@ class Splitter:
         self._require(n_folds + (self.times is not None))
         if self.times is not None:
             return self._by_time(1 - LATEST_SHARE * np.arange(n_folds, 0, -1) / n_folds)
+        if self._is_vast:
+            fold_of_row = (self._drawn(seed) * n_folds).astype(np.int32) % n_folds
+            return [_split(fold_of_row == fold) for fold in range(n_folds)]
         unit_of_row, order = self._shuffled_units(seed)
         fold_of_unit = np.empty(len(order), np.int32)
         fold_of_unit[order] = np.arange(len(order)) % n_folds
@@ -86,6 +94,14 @@ class Splitter:
         units = np.arange(len(self.strata)) if self.groups is None else self.groups
         part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % n_parts
         return part_of_unit[units], 1 - np.eye(n_parts)
+
+    @property
+    def _is_vast(self) -> bool:
+        """So many single rows fall evenly by chance, and sorting them would fill the memory."""
+        return self.groups is None and len(self.strata) > scratch.MAX_ROWS_IN_MEMORY
+
+    def _drawn(self, seed: int) -> Array:
+        return np.random.default_rng(seed).random(len(self.strata), np.float32)
 
     def _require(self, needed: int) -> None:
         if self.n_units < needed:
@@ -124,14 +140,23 @@ class Splitter:
         cuts = np.maximum.accumulate(np.clip(cuts - offsets, 1, len(instants) - len(cuts)))
         edges = np.append(instants[cuts + offsets], np.inf)
         return [
-            (np.flatnonzero(self.times < begin), np.flatnonzero((starts >= begin) & (starts < end)))
+            (_places(self.times < begin), _places((starts >= begin) & (starts < end)))
             for begin, end in pairwise(edges)
         ]
 
 
 def _split(held: Array) -> Split:
-    rows = np.arange(len(held), dtype=np.int32)  # half the memory of flatnonzero's
-    return rows[~held], rows[held]
+    return _places(~held), _places(held)
+
+
+def _places(chosen: Array) -> Array:
+    """`numpy.flatnonzero`, on disk if there are many."""
+    places, done = scratch.empty(int(np.count_nonzero(chosen)), np.int32), 0
+    for start in range(0, len(chosen), scratch.MAX_ROWS_IN_MEMORY):
+        found = start + np.flatnonzero(chosen[start : start + scratch.MAX_ROWS_IN_MEMORY])
+        places[done : done + len(found)] = found
+        done += len(found)
+    return places
 
 
 def _strata(targets: Targets) -> Array:

@@ -18,6 +18,7 @@ from rownet.ensemble.search import Search
 from rownet.ensemble.trials import JobPlanner
 from rownet.ensemble.variants import train_ensemble
 from rownet.errors import RownetError
+from rownet.metrics.thresholds import threshold_chooser
 from rownet.model import Model
 from rownet.model.summaries import Summaries
 from rownet.settings.checks import checked
@@ -56,6 +57,8 @@ def fit(
     shape = Shape(examples.targets.task, examples.n_rows_in_run, validation is not None)
     given = checked(options)
     settings = resolve(given, shape, **(shape_of(previous) if previous else {}))
+    if not isinstance(settings.threshold, float):  # a mistaken goal must not cost a training
+        threshold_chooser(settings.threshold, shape.task)
     examples, validation = usable(examples, settings), validation and usable(validation, settings)
     progress = Progress(settings, settings.n_members, began=began)
     # Members use the cores. NumPy's own threads would only contend with them.

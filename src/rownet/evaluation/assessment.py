@@ -30,6 +30,7 @@ from rownet.metrics.registry import METRICS
 from rownet.tables.table import Array
 
 MIN_ROWS_WITHOUT_TWINS = 5
+MAX_ROWS_FOR_LEAKS = 20_000
 
 
 def assess(
@@ -69,7 +70,7 @@ def assess(
     coverage = coverage_of(predictions, losses, scorer.bootstrap, plan.coverage)
     threshold = float(np.median([fold.model.threshold for fold in folds]))
     train_scores = _mean_train_scores(folds)
-    leaks = find_leaks(data.only_trusted(), data.roles)
+    leaks = find_leaks(data.sample(MAX_ROWS_FOR_LEAKS).only_trusted(), data.roles)
     evidence = Evidence(train_scores, scores, rivals, baselines, comparison, pooled, plan.loss)
     return Evaluation(
         job=job,
@@ -156,7 +157,8 @@ def _counted(
 
     def pooled(masks: Sequence[Array]) -> dict[str, float]:
         parts = [fold.where(mask) for fold, mask in zip(folds, masks, strict=True)]
-        if not data.weights_or_ones()[np.concatenate([part.rows for part in parts])].any():
+        rows = np.concatenate([part.rows for part in parts])
+        if not len(rows) or (data.weights is not None and not data.weights[rows].any()):
             return {}
         return _scorer(data, parts, plan).pooled([part.outputs for part in parts])
 

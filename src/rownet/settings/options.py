@@ -91,8 +91,8 @@ class ClassOptions:
     class_weight: Literal["balanced", "none"] | Mapping[Any, float] | None = None
     """balanced, none, or a weight for each class."""
     threshold: float | str | None = None
-    """Predict the positive class above this probability; or a metric, such as f1, to choose the
-    probability by on validation rows."""
+    """Predict the positive class above this probability; or a goal to choose it for on validation
+    rows: a metric such as f1, recall:0.9, precision:0.8 or cost:fp=1,fn=5."""
     positive: Any = None
     """Of two classes, the positive one. By default, the one that names an event, such as disease
     beside healthy, or else the later in sorted order."""

@@ -47,10 +47,8 @@ FINGERPRINT = 0.5
 
 def named_subjects(sample: Sample) -> Dependence | None:
     named = [name for name in sample.data.table.columns if _names_a_subject(name)]
-    for name, sets, groups in _repeating(sample, named, named=True):
-        if sample.target_likeness(sets) >= ALIKE:
-            return _found(name, groups)
-    return None
+    first = next(_repeating(sample, named, named=True), None)
+    return first and _found(sample, first[0])
 
 
 def unnamed_subjects(sample: Sample) -> Dependence | None:
@@ -60,18 +58,14 @@ def unnamed_subjects(sample: Sample) -> Dependence | None:
         if each.role in ("number", "category", "drop")
         and CATEGORIES.isdisjoint(words_of(each.name))
     ]
-    for name, sets, groups in _repeating(sample, names, named=False):
-        if sample.target_likeness(sets) < VERY_ALIKE:
-            continue
-        in_runs = np.count_nonzero(np.diff(groups)) < 1.1 * len(np.unique(groups))
+    for name, sets in _repeating(sample, names, named=False):
         if _is_measured(sample.data.table[name], sets, sample):
             continue
-        one_label = (
-            sample.data.targets.task != "regression"
-            and likeness(sets, sample.target) > ALL_BUT_EQUAL
-        )
+        in_runs = np.count_nonzero(np.diff(sets)) < 1.1 * len(np.unique(sets))
+        classifies = sample.data.targets.task != "regression"
+        one_label = classifies and likeness(sets, sample.target) > ALL_BUT_EQUAL
         if in_runs or one_label or _has_fingerprint(sample, name, sets):
-            return _found(name, groups)
+            return _found(sample, name)
     return None
 
 
@@ -87,8 +81,8 @@ def _names_a_subject(name: str) -> bool:
     return numbered and bool(stems & SUBJECTS_IF_NUMBERED)
 
 
-def _repeating(sample: Sample, names: list[str], named: bool) -> Iterator[tuple[str, Array, Array]]:
-    """Columns of recurring text or whole numbers, with their codes in the sample and in all rows.
+def _repeating(sample: Sample, names: list[str], named: bool) -> Iterator[tuple[str, Array]]:
+    """Columns of recurring text or whole numbers whose rows are alike, with their codes.
 
     The one with the fewest values comes first: visits may lie within subjects, but not the reverse.
     """
@@ -110,8 +104,8 @@ def _repeating(sample: Sample, names: list[str], named: bool) -> Iterator[tuple[
             found.append((len(sizes), name))
     for _, name in sorted(found):
         sets = codes_of(sample.data.table[name])
-        if sample.target_likeness(sets) >= ALIKE:  # before the cost of coding every row
-            yield name, sets, codes_of(sample.whole.table[name])
+        if sample.target_likeness(sets) >= (ALIKE if named else VERY_ALIKE):
+            yield name, sets
 
 
 def _is_measured(column: Column, sets: Array, sample: Sample) -> bool:
@@ -129,7 +123,8 @@ def _has_fingerprint(sample: Sample, name: str, sets: Array) -> bool:
     return 2 * sum(steady) >= len(steady) > 0
 
 
-def _found(name: str, groups: Array) -> Dependence:
+def _found(sample: Sample, name: str) -> Dependence:
+    groups = codes_of(sample.whole.table[name])
     n_subjects = np.count_nonzero(np.bincount(groups))
     evidence = f"The column {name!r} seems to name {n_subjects:,} subjects, whose rows are alike"
     return Dependence("subjects", evidence, name, groups=groups)
