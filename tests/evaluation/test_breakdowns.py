@@ -143,5 +143,5 @@ def test_a_verdict_agrees_with_the_scores():
     assert ranks.scores["roc_auc"] > 0.7
     assert ranks.verdict.kind not in ("no signal", "well fitted")
     grades = np.where(np.arange(400) % 12, np.where(X["c0"] > 0, "a", "b"), "rare")
-    rare = fit_and_score(NetClassifier(**QUICK | {"max_epochs": 3}), X, grades, **options).verdict
+    rare = fit_and_score(NetClassifier(**QUICK), X[["c0"]], grades, **options).verdict
     assert (rare.kind, "'rare'" in rare.text) == ("unreliable", True)

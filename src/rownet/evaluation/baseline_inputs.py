@@ -1,6 +1,6 @@
 """The matrix that the baselines learn from, made as a careful user would make it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -73,10 +73,11 @@ def _cross_fitted(codes: Array, train: Examples) -> tuple[Array, Array]:
     values = values / spread(values)
     values, weights = values - values.mean(axis=0), weights / weights.mean()
     n_levels, out_of_fold = codes.max() + 1, np.zeros(values.shape)
-    splitter = replace(train.splitter, times=None)  # folds by time would leave early rows out
-    for rest, fold in splitter.folds(min(N_FOLDS, splitter.n_units), seed=0):
+    part_of_row, may_use = train.splitter.parts(N_FOLDS, seed=0)
+    for part, usable in enumerate(may_use > 0):
+        rest, own = usable[part_of_row], part_of_row == part
         means = _shrunk_means(codes[rest], values[rest], weights[rest], n_levels)
-        out_of_fold[fold] = means[codes[fold]]
+        out_of_fold[own] = means[codes[own]]
     size = spread(out_of_fold)
     return _shrunk_means(codes, values, weights, n_levels) / size, out_of_fold / size
 
