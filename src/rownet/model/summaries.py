@@ -60,7 +60,7 @@ class Summaries:
             raise RownetError("The table has no rows to summarise.")
         schema = model.encoder.schema
         rows = sample_rows(len(table), _affordable(schema, COUNTED_CELLS, COUNTED_ROWS))
-        table = table.select(schema.needed)
+        table = Table(table.select(schema.needed).columns, len(table))  # matched by name from here
         table = table if len(rows) == len(table) else table.take(rows)
         few, responses = some_responses(model, table)
         most = MAX_BACKGROUND if responses.shape[1] <= 2 else MAX_BACKGROUND // 2
