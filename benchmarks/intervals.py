@@ -1,36 +1,63 @@
-"""How often the default preset's prediction intervals hold the truth, on the suite's test rows.
+"""Coverage and pinball loss of the default preset's quantiles, beside CatBoost's MultiQuantile.
 
-python benchmarks/intervals.py DATA_FOLDER
+python benchmarks/intervals.py DATA_FOLDER [--no-peer]
 """
 
 import argparse
-import math
+from itertools import chain
 from pathlib import Path
+from statistics import geometric_mean
 
-from suite import suite
+import numpy as np
+from suite import Case, tables
 
 from rownet import NetRegressor
+
+LEVELS = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
+MIN_TEST_ROWS = 1000
+
+
+def pinball(truth: np.ndarray, quantiles: np.ndarray) -> float:
+    errors = truth[:, None] - quantiles
+    return np.maximum(LEVELS * errors, (LEVELS - 1) * errors).mean()
+
+
+def peer_quantiles(case: Case) -> np.ndarray:
+    from catboost import CatBoostRegressor
+
+    text = list(case.X_train.select_dtypes(exclude=["number", "bool"]))
+    train, test = (
+        each.assign(**{name: each[name].map(str) for name in text})
+        for each in (case.X_train, case.X_test)
+    )
+    loss = f"MultiQuantile:alpha={','.join(map(str, LEVELS))}"
+    model = CatBoostRegressor(loss_function=loss, verbose=0, allow_writing_files=False)
+    return model.fit(train, case.y_train, cat_features=text).predict(test)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="the folder that holds suite/manifest.json")
-    parser.add_argument("--coverage", type=float, default=0.9)
+    parser.add_argument("folder", type=Path, help="the folder that holds wide/ and suite/")
+    parser.add_argument("--no-peer", action="store_true", help="skip CatBoost, which is slow")
     arguments = parser.parse_args()
-    asked = arguments.coverage
 
-    print("| table | test rows | coverage | sampling noise | mean width / target's sd |")
-    print("|---|--:|--:|--:|--:|")
-    for case in suite(arguments.folder):
-        if case.task != "regression":
+    print("| table | test rows | 90% interval holds | in the worst fifth | pinball | of CatBoost |")
+    print("|---|--:|--:|--:|--:|--:|")
+    ratios = []
+    for case in chain(*(tables(arguments.folder / name) for name in ("wide", "suite"))):
+        if case.task != "regression" or len(case.y_test) <= MIN_TEST_ROWS:
             continue
         model = NetRegressor().fit(case.X_train, case.y_train)
-        lower, upper = model.predict_interval(case.X_test, asked)
-        covered = ((lower <= case.y_test) & (case.y_test <= upper)).mean()
-        # Both the residuals that set the width and the rows that test it are samples.
-        noise = 1.96 * math.sqrt(asked * (1 - asked) * (1 / len(case.y_train) + 1 / len(lower)))
-        width = (upper - lower).mean() / case.y_test.std()
-        print(f"| {case.name} | {len(lower):,} | {covered:.1%} | ±{noise:.1%} | {width:.2f} |")
+        quantiles = model.predict_quantiles(case.X_test, LEVELS)
+        held = (quantiles[:, 0] <= case.y_test) & (case.y_test <= quantiles[:, -1])
+        fifths = np.array_split(held[np.argsort(model.predict(case.X_test))], 5)
+        loss = pinball(case.y_test, quantiles)
+        peer = np.nan if arguments.no_peer else pinball(case.y_test, peer_quantiles(case))
+        ratios.append(loss / peer)
+        coverage = f"{held.mean():.1%} | {min(map(np.mean, fifths)):.1%}"
+        print(f"| {case.name} | {len(held):,} | {coverage} | {loss:.5g} | {ratios[-1]:.2f} |")
+    if not arguments.no_peer:
+        print(f"| **geometric mean** | | | | | **{geometric_mean(ratios):.3f}** |")
 
 
 if __name__ == "__main__":
