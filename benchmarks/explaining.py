@@ -1,6 +1,8 @@
 """`explain` beside SHAP's permutation explainer on the same model, and the cost of both jobs.
 
 python benchmarks/explaining.py DATA_FOLDER [--tables adult concrete] [--rows 10]
+
+"SHAP's own" is its rank correlation with itself, given another sample as its background.
 """
 
 import argparse
@@ -27,9 +29,11 @@ def timed(work, *arguments):
         return work(*arguments), time.process_time() - began
 
 
-def by_shap(model: rownet.Model, case: Case, rows: pd.DataFrame) -> tuple[np.ndarray, float]:
+def by_shap(
+    model: rownet.Model, case: Case, rows: pd.DataFrame, seed: int = 0
+) -> tuple[np.ndarray, float]:
     """At SHAP's defaults. It takes numbers, so levels go through it as their codes."""
-    table = as_table(pd.concat([rows, case.X_train.sample(SHAP_BACKGROUND, random_state=0)]))
+    table = as_table(pd.concat([rows, case.X_train.sample(SHAP_BACKGROUND, random_state=seed)]))
     matrix = np.column_stack([sort_keys(each) for each in table.columns.values()]).astype(float)
 
     def respond(cells: np.ndarray) -> np.ndarray:
@@ -41,24 +45,28 @@ def by_shap(model: rownet.Model, case: Case, rows: pd.DataFrame) -> tuple[np.nda
         }
         return model.respond(Table(columns, len(cells)))[:, int(case.task == "binary") :]
 
-    explainer = shap.PermutationExplainer(respond, matrix[len(rows) :], seed=0)
+    explainer = shap.PermutationExplainer(respond, matrix[len(rows) :], seed=seed)
     explainer(matrix[:1], silent=True)  # the first call compiles
     return timed(lambda: explainer(matrix[: len(rows)], silent=True).values)
 
 
-def beside_shap(case: Case, n_rows: int) -> tuple[float, float, float, float]:
+def beside_shap(case: Case, n_rows: int) -> tuple[float, ...]:
     kind = rownet.NetRegressor if case.task == "regression" else rownet.NetClassifier
     model, rows = kind().fit(case.X_train, case.y_train).model_, case.X_test[:n_rows]
     theirs, their_seconds = by_shap(model, case, rows)
     ours, seconds = timed(model.explain, rows)
     _, many_seconds = timed(model.explain, many := case.X_test[:200])
     likeliest = np.atleast_2d(ours.predictions.T).argmax(axis=0)
-    pairs = [np.atleast_3d(each)[np.arange(n_rows), :, likeliest] for each in (ours.values, theirs)]
-    signed, sizes = (
-        np.mean([spearmanr(of(a), of(b)).statistic for a, b in zip(*pairs, strict=True)])
-        for of in (np.positive, np.abs)
-    )
-    return signed, sizes, their_seconds / seconds, 1000 * many_seconds / len(many)
+    again, _ = by_shap(model, case, rows, seed=1)
+
+    def agreement(values: np.ndarray, of=np.positive) -> float:
+        pair = (
+            of(np.atleast_3d(each)[np.arange(n_rows), :, likeliest]) for each in (values, theirs)
+        )
+        return np.nanmean([spearmanr(a, b).statistic for a, b in zip(*pair, strict=True)])
+
+    agreements = agreement(ours.values), agreement(ours.values, np.abs), agreement(again)
+    return *agreements, their_seconds / seconds, 1000 * many_seconds / len(many)
 
 
 def by_width() -> None:
@@ -79,9 +87,9 @@ def main() -> None:
     parser.add_argument("--tables", nargs="*", help="only these; none leaves the generated ones")
     parser.add_argument("--rows", type=int, default=10, help="compared with SHAP in each table")
     arguments = parser.parse_args()
-    print("| table | columns | rank correlation | of sizes | times as fast | s for 1,000 rows |")
-    print("|---|--:|--:|--:|--:|--:|")
-    line, found = "| {} | {} | {:.2f} | {:.2f} | {:,.0f} | {:.2f} |", []
+    print("| table | columns | rank r | of sizes | SHAP's own | times as fast | s for 1,000 rows |")
+    print("|---|" + "--:|" * 6)
+    line, found = "| {} | {} | {:.2f} | {:.2f} | {:.2f} | {:,.0f} | {:.2f} |", []
     for case in suite(arguments.folder):
         if arguments.tables is None or case.name in arguments.tables:
             found.append(beside_shap(case, arguments.rows))

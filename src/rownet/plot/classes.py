@@ -39,6 +39,18 @@ def confusion_matrix(
     """True against predicted classes: counts, shaded by their share of the true class.
 
     With several labels, each label has a row of its true and false positives and negatives.
+
+    Parameters
+    ----------
+    y, predicted : one column each
+        The classes, or several columns of 0/1 labels.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.confusion_matrix(y, model.predict(X))  # doctest: +SKIP
     """
     several = len(columns_of(y)) > 1
     counts, names = _label_counts(y, predicted) if several else _class_counts(y, predicted)
@@ -88,8 +100,23 @@ def roc(
 ) -> Axes:
     """The ROC curve of the positive class, or of each class or label against the rest.
 
-    `probabilities` is what `predict_proba` gave, or a mapping from model names to that. `classes`
-    names its columns, and is needed only if `y` lacks a class.
+    Parameters
+    ----------
+    y : one column
+        The true classes, or several columns of 0/1 labels.
+    probabilities : array or mapping
+        What `predict_proba` gave, or a mapping from model names to that.
+    classes : sequence, optional
+        Names the columns of `probabilities`. It is needed only if `y` lacks a class.
+    positive : label, optional
+        The one class to draw.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.roc(y, model.predict_proba(X))  # doctest: +SKIP
     """
 
     def curve(truth: Array, scores: Array) -> Curve:
@@ -109,7 +136,20 @@ def precision_recall(
     ax: Axes | None = None,
     path: PathLike | None = None,
 ) -> Axes:
-    """Precision against recall, with the average precision (AP). Arguments as for `roc`."""
+    """Precision against recall, with the average precision (AP).
+
+    Parameters
+    ----------
+    y, probabilities, classes, positive
+        As for `roc`.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.precision_recall(y, model.predict_proba(X))  # doctest: +SKIP
+    """
 
     def curve(truth: Array, scores: Array) -> Curve:
         precision, recall, _ = _sklearn("metrics").precision_recall_curve(truth, scores)
@@ -130,7 +170,20 @@ def gains(
     ax: Axes | None = None,
     path: PathLike | None = None,
 ) -> Axes:
-    """How much of a class is found by taking the likeliest rows first. Arguments as for `roc`."""
+    """How much of a class is found by taking the likeliest rows first.
+
+    Parameters
+    ----------
+    y, probabilities, classes, positive
+        As for `roc`.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.gains(y, model.predict_proba(X))  # doctest: +SKIP
+    """
 
     def curve(truth: Array, scores: Array) -> Curve:
         false, found, _ = _sklearn("metrics").roc_curve(truth, scores)
@@ -156,9 +209,23 @@ def calibration(
     ax: Axes | None = None,
     path: PathLike | None = None,
 ) -> Axes:
-    """How often an outcome came true against the probability it was given. Arguments as for `roc`.
+    """How often an outcome came true against the probability it was given.
 
     Among many classes the outcome is the likeliest class; several labels are pooled.
+
+    Parameters
+    ----------
+    y, probabilities, classes, positive
+        As for `roc`.
+    bins : int
+        The most points on a curve.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.calibration(y, model.predict_proba(X))  # doctest: +SKIP
     """
     scores = _Scores(y, probabilities, classes, positive)
     with canvas(ax, path, SQUARE) as ax:

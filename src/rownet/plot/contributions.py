@@ -41,8 +41,9 @@ def waterfall(
         How many columns get a step of their own.
     output : str or label, optional
         By default the row's likeliest class or label, or the first target.
-    ax, path
-        As for every plot.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
 
     Examples
     --------
@@ -90,8 +91,9 @@ def summary(
         How many columns to show, those that contribute most first.
     output : str or label, optional
         By default each row's likeliest class or label, or the first target.
-    ax, path
-        As for every plot.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
 
     Examples
     --------

@@ -35,7 +35,19 @@ def loss_contours(
 ) -> Axes:
     """Contours of the mean squared error of `intercept + slope * x`, with the path of `descent`.
 
-    `descent` holds, for each step, an (intercept, slope) pair or a model such as `epoch.model()`.
+    Parameters
+    ----------
+    x, y : one column each
+        The feature and the target.
+    descent : sequence
+        An (intercept, slope) pair or a model for each step.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.loss_contours(x, y, [(0, 0), (1, 2)])  # doctest: +SKIP
     """
     bowl = _bowl(x, y, descent)
     low, high = bowl.lowest[2], bowl.mesh[2].max()
@@ -53,7 +65,22 @@ def loss_contours(
 def loss_surface(
     x: Any, y: Any, descent: Any = (), *, ax: Axes | None = None, path: PathLike | None = None
 ) -> Axes:
-    """What `loss_contours` shows, in three dimensions. A flat `ax` is replaced by a 3-D one."""
+    """What `loss_contours` shows, in three dimensions. A flat `ax` is replaced by a 3-D one.
+
+    Parameters
+    ----------
+    x, y : one column each
+        The feature and the target.
+    descent : sequence
+        An (intercept, slope) pair or a model for each step.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.loss_surface(x, y, [(0, 0), (1, 2)])  # doctest: +SKIP
+    """
     bowl = _bowl(x, y, descent)
     with canvas(ax, path, SIZE) as ax:
         space: Any = ax

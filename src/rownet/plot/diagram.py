@@ -18,7 +18,20 @@ MAX_COLUMNS = 9
 
 
 def network_diagram(model: Any, *, ax: Axes | None = None, path: PathLike | None = None) -> Axes:
-    """The layers of a fitted estimator or a loaded model: sizes, activations and the rest."""
+    """The layers of a fitted estimator or a loaded model: sizes, activations and the rest.
+
+    Parameters
+    ----------
+    model : fitted estimator or Model
+        Its first member is drawn.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.network_diagram(model)  # doctest: +SKIP
+    """
     model = getattr(model, "model_", model)
     if not hasattr(model, "layers"):
         raise RownetError(f"This {type(model).__name__} has no layers to draw. Fit it first.")

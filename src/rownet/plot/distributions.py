@@ -29,14 +29,41 @@ MAX_BARS_ALONE = 100
 def histogram(
     y: Any, *, top: int = MAX_PANELS, ax: Panels | None = None, path: PathLike | None = None
 ) -> Panels:
-    """How many rows hold each value of a target, or of each of a table's first `top` columns."""
+    """How many rows hold each value of a target, or of each column of a table.
+
+    Parameters
+    ----------
+    y : one column or a table
+    top : int
+        How many columns to show, from the first.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.histogram(y)  # doctest: +SKIP
+    """
     return _distributions({"": y}, top, ax, path)
 
 
 def target_by_split(
     splits: Mapping[str, Any], *, ax: Panels | None = None, path: PathLike | None = None
 ) -> Panels:
-    """The target's distribution in each split, from {"train": y_train, "test": y_test}."""
+    """The target's distribution in each split.
+
+    Parameters
+    ----------
+    splits : mapping
+        From each split's name to its targets.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.target_by_split({"train": y_train, "test": y_test})  # doctest: +SKIP
+    """
     return _distributions(splits, MAX_PANELS, ax, path)
 
 

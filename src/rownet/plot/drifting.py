@@ -21,8 +21,9 @@ def drift(
         What `rownet.drift` gave.
     top : int
         How many columns to show at most. If any drifted, only those are shown.
-    ax, path
-        As for every plot.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
 
     Examples
     --------

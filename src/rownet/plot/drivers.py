@@ -51,7 +51,24 @@ def coefficients(
     ax: Axes | None = None,
     path: PathLike | None = None,
 ) -> Axes:
-    """The `top` largest coefficients, from {column: value} or {model: {column: value}}."""
+    """The largest coefficients of one linear model, or of several side by side.
+
+    Parameters
+    ----------
+    values : mapping
+        {column: value}, or {model: {column: value}}.
+    top : int
+        How many to show.
+    label : str
+        What the axis is called.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.coefficients({"age": 0.4, "dose": -1.2})  # doctest: +SKIP
+    """
     several = all(hasattr(each, "items") for _, each in values.items())
     models = {str(name): dict(each) for name, each in (values if several else {"": values}).items()}
     names = list(dict.fromkeys(name for each in models.values() for name in each))
@@ -78,7 +95,26 @@ def importance(
     ax: Axes | None = None,
     path: PathLike | None = None,
 ) -> Axes:
-    """The `top` most important columns, from {column: value}, with whiskers of ± `errors`."""
+    """The most important columns, as bars.
+
+    Parameters
+    ----------
+    values : mapping
+        {column: importance}.
+    errors : mapping, optional
+        The same for the reach of the whiskers.
+    top : int
+        How many to show.
+    label : str
+        What the axis is called.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.importance({"age": 0.1, "dose": 0.6})  # doctest: +SKIP
+    """
     names = [name for name, _ in values.items()]
     if not names:
         return notice(ax, path, "There are no columns to show.")
@@ -121,10 +157,24 @@ def effects(
     ax: Panels | None = None,
     path: PathLike | None = None,
 ) -> Panels:
-    """How the prediction moves with each of the first `top` columns, all on one scale.
+    """How the prediction moves with each column, all on one scale.
 
-    `curves` is {column: (values, predictions)}. The values are numbers, dates or categories, and
-    the predictions one for each value, or a mapping from class or target names to those.
+    Parameters
+    ----------
+    curves : mapping
+        {column: (values, predictions)}. The values are numbers, dates or categories, and the
+        predictions one for each value, or a mapping from class or target names to those.
+    top : int
+        How many columns to show, from the first.
+    label : str
+        What the axis is called.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.effects({"dose": ([1, 2, 3], [0.2, 0.5, 0.6])})  # doctest: +SKIP
     """
     shown: dict[str, tuple[Column, dict[str, Array]]] = {}
     for name, (values, predictions) in list(curves.items())[:top]:

@@ -38,7 +38,21 @@ def predicted_against_true(
     ax: Panels | None = None,
     path: PathLike | None = None,
 ) -> Panels:
-    """Predictions against the truth, a panel for each target. `folds` gives each row's fold."""
+    """Predictions against the truth, a panel for each target.
+
+    Parameters
+    ----------
+    y, predicted : one column or several
+    folds : one column, optional
+        Each row's fold, which colours it.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.predicted_against_true(y, model.predict(X))  # doctest: +SKIP
+    """
     return _against(y, predicted, folds, False, ax, path)
 
 
@@ -50,7 +64,20 @@ def residuals(
     ax: Panels | None = None,
     path: PathLike | None = None,
 ) -> Panels:
-    """True minus predicted, against the prediction. Arguments as for `predicted_against_true`."""
+    """True minus predicted, against the prediction.
+
+    Parameters
+    ----------
+    y, predicted, folds
+        As for `predicted_against_true`.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.residuals(y, model.predict(X))  # doctest: +SKIP
+    """
     return _against(y, predicted, folds, True, ax, path)
 
 
@@ -103,8 +130,9 @@ def intervals(
     y, predicted : one column each
     lower, upper : one column each
         What `predict_interval` gave.
-    ax, path
-        As for every plot.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
 
     Examples
     --------
@@ -137,8 +165,9 @@ def coverage(result: Any, *, ax: Axes | None = None, path: PathLike | None = Non
     ----------
     result : Evaluation
         Of a regression with one target.
-    ax, path
-        As for every plot.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
 
     Examples
     --------
@@ -164,7 +193,22 @@ def coverage(result: Any, *, ax: Axes | None = None, path: PathLike | None = Non
 def fitted_line(
     model: Any, x: Any, y: Any, *, ax: Axes | None = None, path: PathLike | None = None
 ) -> Axes:
-    """The rows of one feature and the line or curve that a model draws through them."""
+    """The rows of one feature and the line or curve that a model draws through them.
+
+    Parameters
+    ----------
+    model
+        Anything with `predict` that was fitted on `x` alone.
+    x, y : one column each
+        The feature and the target.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.fitted_line(model, x, y)  # doctest: +SKIP
+    """
     (name, column), (target, truth) = only_column(x, "x"), only_column(y, "y")
     same_length(x=column, y=truth)
     inputs, heights = _plain_numbers(name, column), numbers(target, truth)
@@ -190,7 +234,21 @@ def decision_boundary(
 ) -> Panels:
     """The class that a model of two features predicts across the plane, under the true classes.
 
-    `test=(X_test, y_test)` adds a second panel. Each combination of several labels is a class.
+    Parameters
+    ----------
+    model
+        Anything with `predict`.
+    X, y : table and targets
+        Two columns of numbers. Each combination of several labels is a class.
+    test : (X, y), optional
+        Rows for a second panel.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.decision_boundary(model, X, y)  # doctest: +SKIP
     """
     table = as_table(X)
     if len(table.columns) != 2:

@@ -60,7 +60,21 @@ PANEL_POINTS = 1200
 def correlations(
     X: Any, *, top: int = 30, ax: Axes | None = None, path: PathLike | None = None
 ) -> Axes:
-    """Pearson's r between the columns of numbers: the `top` with the strongest partners."""
+    """Pearson's r between the columns of numbers.
+
+    Parameters
+    ----------
+    X : table
+    top : int
+        How many columns to show: those with the strongest partners.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.correlations(X)  # doctest: +SKIP
+    """
     # Imported here, so that a loaded model's plots do without scikit-learn.
     from rownet.inspection.correlation import correlations as pearson
 
@@ -95,9 +109,24 @@ def pairs(
     ax: Panels | None = None,
     path: PathLike | None = None,
 ) -> Panels:
-    """Each pair of the first `top` columns of numbers or, given `y`, the most telling ones.
+    """Columns of numbers against each other, two at a time.
 
-    Classes colour the points. `classify` says whether `y` holds classes, if the guess is wrong.
+    Parameters
+    ----------
+    X : table
+    y : targets, optional
+        Classes colour the points.
+    top : int
+        How many columns to show: the first or, given `y`, the most telling.
+    classify : bool, optional
+        Whether `y` holds classes, if the guess is wrong.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.pairs(X, y)  # doctest: +SKIP
     """
     table, targets = _sampled(X, y, classify)
     columns = _varying_numbers(table)
@@ -148,9 +177,22 @@ def features_against_target(
     ax: Panels | None = None,
     path: PathLike | None = None,
 ) -> Panels:
-    """The target against each of the `top` columns that tell most about it, strongest first.
+    """The target against each of the columns that tell most about it, strongest first.
 
-    `classify` says whether `y` holds classes, if the guess is wrong.
+    Parameters
+    ----------
+    X, y : table and targets
+    top : int
+        How many columns to show.
+    classify : bool, optional
+        Whether `y` holds classes, if the guess is wrong.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.features_against_target(X, y)  # doctest: +SKIP
     """
     table, targets = _sampled(X, y, classify)
     shown = ranked(table, targets)[: max(top, 1)]

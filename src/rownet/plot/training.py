@@ -47,8 +47,23 @@ def learning_curves(
 ) -> Axes:
     """Training and validation curves for each member, with the best epoch marked.
 
-    `model` is a fitted estimator, its `history_`, or a mapping from names to several of either.
-    The learning rate gets a second axis if `rate` is true or, by default, if it changes.
+    Parameters
+    ----------
+    model
+        A fitted estimator, its `history_`, or a mapping from names to several of either.
+    metric : str
+        The loss, or a metric that the fit recorded.
+    rate : bool, optional
+        Whether the learning rate gets a second axis. By default, if it changes.
+    log_x, log_y : bool
+        Whether that axis is logarithmic.
+    ax : Axes, optional
+    path : path, optional
+        Where to draw, and an SVG or PNG file to write.
+
+    Examples
+    --------
+    >>> plot.learning_curves(model, log_y=True)  # doctest: +SKIP
     """
     several = isinstance(model, Mapping) and "epoch" not in model
     named = model if several else {"": model}
