@@ -29,7 +29,7 @@ def cases_of(held_out: HeldOut, positions: Sequence[Array]) -> tuple[Case, ...]:
     ranked = np.argsort(-np.concatenate(losses), kind="stable")
     worst = ranked[: min(N_WORST, len(ranked) // 2)]
     typical = ranked[max(len(worst), (len(ranked) - N_TYPICAL) // 2) :][:N_TYPICAL]
-    found = {}
+    found: dict[int, Case] = {}
     for owner, (model, data) in enumerate(held_out):
         own = [at for at in (*typical, *worst) if owners[at] == owner]
         described = _cases(model, data, rows[own], positions[owner], np.isin(own, worst))

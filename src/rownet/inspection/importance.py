@@ -67,7 +67,7 @@ def permutation_importance(
     data = Examples.for_model(fitted, X, y).sample(max_rows or int(affordable))
     if columns is not None:
         return importance_of([(fitted, data)], list(data.table.select(columns).columns), repeats)
-    used, figures = list(fitted.encoder.schema.needed), {}
+    used, figures = list(fitted.encoder.schema.needed), Figures()
     if len(used) > MAX_COLUMNS_MEASURED:
         used, figures = _screening(fitted, data, used)
     return _ranked(fitted, figures | _measured([(fitted, data)], used, repeats), len(data))

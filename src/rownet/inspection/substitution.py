@@ -33,7 +33,7 @@ def substituted_responses(
     """
     if parts := getattr(model, "parts", ()):
         each = (substituted_responses(part, table, donors, names, orders) for part in parts)
-        return np.asarray(sum(each)) / len(parts)
+        return np.asarray(sum(each) / len(parts))
     entangled = _entangled(model)
     apart = [None if name in entangled else name for name in names]
     responses = _from_inputs(model, table, donors, apart, orders)

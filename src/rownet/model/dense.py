@@ -59,7 +59,9 @@ def chain_of(member: Member) -> Chain | None:
     if not isinstance(member, Network) or not all(map(KNOWN_TENSORS.fullmatch, member.tensors)):
         return None
     tensors, layers = member.tensors, list(_dense_layers(member))
-    chain = Chain(*(partial(each, tensors) for each in (_features, _spread, _only)), layers)
+    chain = Chain(
+        partial(_features, tensors), partial(_spread, tensors), partial(_only, tensors), layers
+    )
     if "monotone.units" in tensors:
         chain = _constrained(chain, tensors)
     if "output.curvature" in tensors:
@@ -128,7 +130,7 @@ def _constrained(chain: Chain, tensors: Tensors) -> Chain:
     def spread(values: Inputs) -> Array:
         return np.append(chain.spread(values), np.repeat(values.direct[:n_columns], n_ramps))
 
-    unit, layers = np.eye(n_units), []
+    unit, layers = np.eye(n_units), list[Dense]()
     for layer in chain.layers:
         beside = _linear(unit if layers else monotone.heights(np, tensors))
         layers.append(_side_by_side([layer, beside]))

@@ -35,8 +35,7 @@ def mixed_inputs(encoder: Encoder, own: Cells, other: Cells) -> Inputs:
         columns = each.pairs[:2].ravel()
         cells = _mixed(getattr(own, field)[:, columns], getattr(other, field)[:, columns])
         pairs = np.vstack([np.arange(len(columns)).reshape(2, -1), each.pairs[2:]])
-        mixed = own._replace(**{field: cells})
-        encoded = replace(each, pairs=pairs).encode(np, mixed, encoder.style)
+        encoded = replace(each, pairs=pairs).encode(np, Cells(cells, cells, None), encoder.style)
         for part, described in each.describe(encoder.schema).items():
             if kept := [at for at, one in enumerate(described) if one.partner is not None]:
                 blocks[part].append(np.hstack(encoded[part])[:, kept].reshape(*shape, len(kept)))

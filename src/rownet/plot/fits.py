@@ -182,7 +182,7 @@ def coverage(result: Any, *, ax: Axes | None = None, path: PathLike | None = Non
         for each in found.fifths:
             record(ax, **each.as_dict())
         bar_groups(ax, names, {"": held})
-        asked = ax.axvline(found.asked, **GUIDE | {"color": INK})
+        asked = ax.axvline(found.asked, color=INK, linewidth=1, linestyle="--")
         ax.set_xlim(0, 1.02)
         ax.xaxis.set_major_formatter(percent)
         name_axes(ax, "rows whose interval held the truth", "prediction", share=0.6)

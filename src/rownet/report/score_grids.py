@@ -107,6 +107,7 @@ def segments_grid(result: Evaluation, by: Segments) -> Grid:
 
 
 def subjects_grid(result: Evaluation, subjects: Subjects) -> Grid:
+    scored: dict[str, Evaluation | Subjects]
     scored = {f"{result.n_scored:,} rows": result, f"{subjects.n_subjects:,} subjects": subjects}
     rows = [
         [Cell(unit), *(_score(each.scores, name, each.intervals) for name in result.headline)]
