@@ -161,7 +161,7 @@ class SoftmaxWhenPredicting(nn.Linear):
     ("task", "settings", "message"),
     [
         ("multiclass", {"module": ending(torch.sigmoid)}, "ends in sigmoid"),
-        ("multiclass", {"module": ending(nn.Softmax(dim=0))}, "along dim=1"),
+        ("multiclass", {"module": ending(nn.Softmax(dim=0))}, "along the last dim"),
         ("multiclass", {"module": SoftmaxWhenPredicting}, "not both in training and"),
         ("binary", {"module": ending(nn.Softmax(dim=1))}, "two or more classes"),
         ("binary", {"module": ending(nn.LogSigmoid())}, "ends in log-sigmoid"),

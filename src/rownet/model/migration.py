@@ -29,6 +29,8 @@ def from_format_1(saved: dict[str, Any], folders: Folders) -> None:
             _reorder_inputs(tensors, plan)
             if has_linear and "layer0.weight" not in tensors:
                 member["kind"] = "linear"
+        elif member["kind"] == "torch":
+            member["feed"] = {"n_inputs": member.pop("n_inputs")}
     if (errors := folders["head"].pop("error_quantiles", None)) is not None:
         n_columns = sum(each["role"] != "drop" for each in saved["encoder"]["roles"])
         for at, column in enumerate(errors.T):

@@ -23,6 +23,7 @@ ELSEWHERE = {
     "patience": ("early_stopping", "early_stopping_rounds", "n_iter_no_change"),
     "validation_fraction": ("train_split", "validation_split"),
     "schedule": ("scheduler", "lr_scheduler"),
+    "max_grad_norm": ("gradient_clip_val", "gradient_clip_value", "clip_grad_norm", "clipnorm"),
     "monitor": ("eval_metric", "scoring"),
     "n_members": ("n_estimators", "n_ensembles"),
     "n_jobs": ("thread_count", "num_threads", "nthread"),

@@ -1,7 +1,6 @@
 """Make a module of one's own from a class, a factory or an instance, and move its weights."""
 
 import copy
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,26 +9,39 @@ from torch import nn
 
 from rownet.errors import RownetError
 from rownet.tables.table import Array
+from rownet.torch.feeding import Feed
+from rownet.torch.signatures import is_bare_factory, size_keywords
 
 
-def build(source: Any, n_inputs: int, n_outputs: int) -> nn.Module:
+def build(source: Any, feed: Feed, n_outputs: int) -> nn.Module:
     """A module on the CPU that shares nothing with the caller's objects."""
-    made = source
-    if callable(source) and not isinstance(source, nn.Module):
-        try:
-            made = source(n_inputs, n_outputs) if inspect.signature(source).parameters else source()
-        except TypeError as error:
-            raise RownetError(
-                f"module is called as module(n_inputs, n_outputs), here with ({n_inputs}, "
-                f"{n_outputs}), and that failed: {error}. Give it other arguments through "
-                "functools.partial, or pass an instance."
-            ) from error
+    is_factory = callable(source) and not isinstance(source, nn.Module)
+    made = _called(source, feed, n_outputs) if is_factory else source
     if not isinstance(made, nn.Module):
         raise RownetError(
             "module must be a torch.nn.Module, or a class or function that makes one from "
             f"(n_inputs, n_outputs), but it gave {made!r}."
         )
     return _copied(made).cpu()  # a factory too may hand out layers that the caller keeps
+
+
+def _called(factory: Any, feed: Feed, n_outputs: int) -> Any:
+    sizes: dict[str, Any] = {"n_inputs": feed.n_inputs, "n_outputs": n_outputs}
+    keywords = None
+    if feed.cardinalities is not None:
+        counts = list(feed.cardinalities)
+        sizes = {"n_num": feed.n_inputs, "cardinalities": counts, "n_outputs": n_outputs}
+        keywords = size_keywords(factory, sizes)
+    try:
+        if is_bare_factory(factory):
+            return factory()
+        return factory(**keywords) if keywords else factory(*sizes.values())
+    except TypeError as error:
+        raise RownetError(
+            f"module is called as module({', '.join(sizes)}), here with {tuple(sizes.values())}, "
+            f"and that failed: {error}. Give it other arguments through functools.partial, or "
+            "pass an instance."
+        ) from error
 
 
 def _copied(module: nn.Module) -> nn.Module:
@@ -66,8 +78,3 @@ def set_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
         raise RownetError(
             f"These weights were trained in another module. {' '.join(str(error).split())}"
         ) from None
-
-
-def input_dtype(module: nn.Module) -> torch.dtype:
-    floats = (each.dtype for each in module.parameters() if each.is_floating_point())
-    return next(floats, torch.float32)

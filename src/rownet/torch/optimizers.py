@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,26 +14,55 @@ from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.torch.building import as_array
+from rownet.torch.schedulers import OwnSchedule, Scheduler
+
+
+class Clipping(NamedTuple):
+    """Limits on the gradients. None is off."""
+
+    value: float | None = None
+    norm: float | None = None
+
+    def apply(self, parameters: list[nn.Parameter]) -> None:
+        if self.value:
+            nn.utils.clip_grad_value_(parameters, self.value)
+        if self.norm:
+            nn.utils.clip_grad_norm_(parameters, self.norm)
 
 
 class Descent:
     """One optimiser or, for Muon, two, stepped at the rate that the schedule gives."""
 
-    def __init__(self, module: nn.Module, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        settings: Settings,
+        clipping: Clipping,
+        n_batches: int,
+        device: torch.device,
+    ) -> None:
         self.parameters = [each for each in module.parameters() if each.requires_grad]
         if not self.parameters:
             raise RownetError("The module has no parameters to train.")
         self.optimizers = _optimizers(module, self.parameters, settings, device)
         self.shares = [float(group["lr"]) / settings.learning_rate for group in self._groups()]
-        self.l1 = settings.l1
+        self.l1, self.clipping, self.scheduler = settings.l1, clipping, None
+        if isinstance(settings.schedule, OwnSchedule):
+            self.scheduler = Scheduler(settings.schedule, self.optimizers, settings, n_batches)
+        self.rate = settings.learning_rate
+        """That of the latest step."""
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for each in self.optimizers for group in each.param_groups]
 
     def step(self, mean_loss: Callable[[], Tensor], rate: float) -> Tensor:
         """Returns the loss before the step."""
-        for group, share in zip(self._groups(), self.shares, strict=True):
-            group["lr"] = rate * share
+        if self.scheduler:
+            self.rate = float(self._groups()[-1]["lr"])
+        else:
+            self.rate = rate
+            for group, share in zip(self._groups(), self.shares, strict=True):
+                group["lr"] = rate * share
         losses = []
 
         def gradients() -> Any:  # as a closure, since L-BFGS evaluates many times in a step
@@ -45,12 +74,19 @@ class Descent:
                 weights = (each for each in self.parameters if each.ndim > 1)
                 loss = loss + self.l1 * sum(each.abs().sum() for each in weights)
             torch.autograd.backward(loss)
+            self.clipping.apply(self.parameters)
             return loss.detach()
 
         self.optimizers[0].step(gradients)
         for optimizer in self.optimizers[1:]:
             optimizer.step()
+        if self.scheduler and self.scheduler.by_batch:
+            self.scheduler.step()
         return losses[0]
+
+    def end_epoch(self, cost: float) -> None:
+        if self.scheduler and not self.scheduler.by_batch:
+            self.scheduler.step(cost)
 
     def memory(self) -> dict[str, Array]:
         """The optimisers' state: its tensors, and its structure as JSON."""
@@ -61,6 +97,8 @@ class Descent:
             return {"tensor": name}
 
         text = json.dumps([each.state_dict()["state"] for each in self.optimizers], default=refer)
+        if self.scheduler:
+            tensors["schedule"] = np.array(self.scheduler.record, np.float64)
         return tensors | {"structure": np.frombuffer(text.encode(), np.uint8)}
 
     def restore(self, memory: Mapping[str, Array]) -> None:
@@ -71,6 +109,8 @@ class Descent:
         for optimizer, state in zip(self.optimizers, states, strict=True):
             numbered = {int(at): each for at, each in state.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": numbered})
+        if self.scheduler:
+            self.scheduler.replay(memory["schedule"])
 
 
 def default_rate(optimizer: Any) -> float | None:
@@ -87,6 +127,9 @@ def _optimizers(
     rate, momentum = settings.learning_rate, settings.momentum
     shared: dict[str, Any] = {"lr": rate, "weight_decay": settings.weight_decay}
     adam: dict[str, Any] = shared | {"betas": (momentum, 0.999), "fused": device.type != "mps"}
+    for part in module.modules() if isinstance(settings.optimizer, str) else ():
+        if isinstance(part, nn.Embedding | nn.EmbeddingBag):
+            part.sparse = False  # the named optimisers take dense gradients only
     match settings.optimizer:
         case "sgd":
             return [optim.SGD(parameters, momentum=momentum, **shared)]

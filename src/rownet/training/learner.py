@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -73,6 +73,14 @@ class Learner(Protocol):
         """All that a checkpoint must hold: the weights and the optimiser's memory."""
 
     def restore(self, state: Tensors) -> None: ...
+
+
+@runtime_checkable
+class KeepsOwnRate(Protocol):
+    """A learner that may follow a scheduler of its own instead of the rates in a stretch."""
+
+    def end_epoch(self, cost: float) -> float:
+        """Take note of the monitored value. Returns the rate of the epoch's last step."""
 
 
 class Backend(Protocol):

@@ -14,7 +14,7 @@ from rownet.settings.schedules import ScheduleState
 from rownet.tables.table import Array
 from rownet.training.checkpoint import Checkpoint, TrainState
 from rownet.training.history import Epoch, Record
-from rownet.training.learner import NO_ROW, Backend, Job, Stretch, Tensors
+from rownet.training.learner import NO_ROW, Backend, Job, KeepsOwnRate, Stretch, Tensors
 from rownet.training.progress import Progress
 from rownet.training.scoring import EpochScorer
 from rownet.training.shuffling import shuffled
@@ -141,6 +141,8 @@ class Run:
         state, settings = self.state, self.settings
         scores, cost = self.scorer.score(train_loss)
         self._require_finite(scores.get("val_loss", 0.0), epochs_ahead=0)
+        if isinstance(self.learner, KeepsOwnRate):
+            rate = self.learner.end_epoch(cost)
         scores |= {"learning_rate": rate, "seconds": time.monotonic() - began}
         state.history.append({"member": self.job.index, "epoch": state.epoch, **scores})
         if state.best_cost is None or cost < state.best_cost:

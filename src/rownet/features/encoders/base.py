@@ -13,9 +13,10 @@ from rownet.features.schema import Schema
 from rownet.tables.table import Array
 
 Scaling = Literal["standard", "minmax", "robust", "none"]
-Style = Literal["matrix", "plain", "rich"]
-"""matrix: one array of numbers. plain: that, with large categories embedded. rich: for the
-default recipe, with soft clipping, ranks and keys for target means."""
+Style = Literal["matrix", "codes", "plain", "rich"]
+"""matrix: one array of numbers. codes: that, with every category as codes instead of one-hot.
+plain: with only large categories as codes. rich: for the default recipe, with soft clipping, ranks
+and keys for target means."""
 Part = Literal["numbers", "direct", "levels", "keys"]
 """A field of `Inputs`."""
 

@@ -9,7 +9,7 @@ from rownet.features.inputs import Namespace, Tensor
 from rownet.features.schema import Schema
 from rownet.tables.table import Array
 
-MAX_ONE_HOT = {"matrix": 100, "plain": 100, "rich": 12}
+MAX_ONE_HOT = {"matrix": 100, "codes": 0, "plain": 100, "rich": 12}
 
 
 @dataclass(frozen=True, eq=False)
