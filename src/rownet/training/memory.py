@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -47,7 +49,21 @@ def memory_limit() -> float:
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (cap := container.read_text().strip()).isdecimal():
-        limits.append(int(cap))
-    return min(limit for limit in limits if limit > 0)
+    return min(limit for limit in (*limits, *cgroup_limits()) if limit > 0)
+
+
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The caps on this process's control group and on each above it, under cgroup v2 or v1.
+
+    Docker and Kubernetes cap the topmost group that a process sees; systemd and Slurm, inner ones.
+    """
+    memberships = root / "proc/self/cgroup"
+    for line in memberships.read_text().splitlines() if memberships.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        group = Path(path.lstrip("/"))
+        for each in (group, *group.parents):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                yield int((root / "sys/fs/cgroup" / controllers / each / file).read_text())
