@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+    is_classifier,
+)
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
@@ -42,7 +49,7 @@ def _as_on(original: Callable[..., Any]) -> Callable[[Method], Method]:
     return share
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Hands its settings and rows to training, and its questions to the model that comes back."""
 
     warm_start: bool
@@ -140,8 +147,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return Targets(model.task, model.target_names, model.classes, np.empty(0)).like(y).values
 
     @_as_on(Model.predict)
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         return self._fitted().predict(X)
+
+    @_as_on(Model.transform)
+    def transform(self, X: Any) -> Any:
+        return self._fitted().transform(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        """For scikit-learn's `get_feature_names_out`, without which `set_output` is refused."""
+        return int(self._fitted().transform([]).shape[1])
 
     def explain(self, X: Any) -> Contributions:
         """Each column's contribution to each row's prediction, as in `Model.explain`."""
@@ -170,6 +186,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 
@@ -181,7 +198,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.arange(len(model.target_names)) if model.task == "multilabel" else model.classes
 
     @_as_on(Model.predict_proba)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         return self._fitted().predict_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from rownet.features.inputs import Inputs, Namespace, Tensor
-from rownet.network.forward import Architecture, forward
+from rownet.network.forward import Architecture, forward, last_hidden_layer
 from rownet.network.initial import is_trained, linear_layers
 from rownet.tables.table import Array
 
@@ -40,6 +40,9 @@ class Member(Protocol):
     def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
         """Logits, or scaled targets: [rows, outputs]."""
 
+    def representation(self, inputs: Inputs) -> Array:
+        """What its last linear layer takes: [rows, units]."""
+
     def layers(self) -> list[Layer]: ...
 
     def as_json(self) -> dict[str, Any]:
@@ -66,6 +69,11 @@ class Network:
         starts = range(0, len(inputs.direct), ROWS_PER_PASS)
         pieces = (inputs.take(slice(start, start + ROWS_PER_PASS)) for start in starts)
         return np.concat([forward(np, self.architecture, tensors, p) for p in pieces], axis=-2)
+
+    @np.errstate(invalid="ignore")
+    def representation(self, inputs: Inputs) -> Array:
+        tensors = {name: each.astype(np.float64) for name, each in self.tensors.items()}
+        return np.asarray(last_hidden_layer(np, self.architecture, tensors, inputs), np.float32)
 
     def layers(self) -> list[Layer]:
         shape, layers = self.architecture, []

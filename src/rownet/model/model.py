@@ -21,6 +21,7 @@ from rownet.model.contributions import Contributions
 from rownet.model.explaining import explain
 from rownet.model.head import Head
 from rownet.model.members import Layer, Member, stacked
+from rownet.model.partitions import by_partition, is_partitioned
 from rownet.model.summaries import Summaries
 from rownet.model.summary import Summary, summarise
 from rownet.network.monotone import snapped
@@ -74,7 +75,7 @@ class Model(Displayed):
     def n_members(self) -> int:
         return len(self.members)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """One label or value for each row.
 
         Parameters
@@ -85,15 +86,17 @@ class Model(Displayed):
         Returns
         -------
         ndarray
-            [rows], or [rows, targets].
+            [rows], or [rows, targets]. For a Dask DataFrame, a lazy Series or DataFrame.
 
         Examples
         --------
         >>> model.predict({"age": 41, "plan": "basic"})  # doctest: +SKIP
         """
+        if is_partitioned(X):
+            return by_partition(X, self.predict, self.target_names)
         return self.head.predictions(self.respond(X))
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """The probability of each class, or of each label.
 
         Parameters
@@ -104,7 +107,8 @@ class Model(Displayed):
         Returns
         -------
         ndarray
-            [rows, classes] with the classes in sorted order, or [rows, labels].
+            [rows, classes] with the classes in sorted order, or [rows, labels]. For a Dask
+            DataFrame, a lazy DataFrame.
 
         Examples
         --------
@@ -112,7 +116,35 @@ class Model(Displayed):
         """
         if self.task == "regression":
             raise RownetError("A regression model has no probabilities. Use predict_interval.")
+        if is_partitioned(X):
+            names = self.target_names if self.task == "multilabel" else self.classes.tolist()
+            return by_partition(X, self.respond, names)
         return self.respond(X)
+
+    def transform(self, X: Any) -> Any:
+        """Each row's learned representation, for clustering, search or another model.
+
+        It is the first network's last hidden layer, or the input of a PyTorch module's last
+        linear layer. The units of different networks do not correspond, so they are not averaged.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+
+        Returns
+        -------
+        ndarray
+            [rows, units] float32. For a Dask DataFrame, a lazy DataFrame.
+
+        Examples
+        --------
+        >>> clusters = KMeans(5).fit_predict(model.transform(X))  # doctest: +SKIP
+        """
+        if is_partitioned(X):
+            return by_partition(X, self.transform, None)
+        chunks = self.encoder.chunks(self._aligned(X))
+        return np.concat([self.members[0].representation(each) for each in chunks])
 
     def decide(self, probabilities: Array) -> Array:
         """The indexes into `classes` that `predict` gives for these probabilities."""

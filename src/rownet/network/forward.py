@@ -48,6 +48,23 @@ def forward(
     mode: Predicting = PREDICTING,
 ) -> Tensor:
     """Logits, or scaled targets: [..., rows, outputs]."""
+    h = last_hidden_layer(xp, architecture, parameters, inputs, mode)
+    outputs = _linear(xp, parameters, "output", h)
+    if "monotone.units" in parameters:
+        outputs = monotone_layer(xp, parameters, inputs, outputs)
+    if "output.curvature" in parameters:
+        return from_log_scale(xp, outputs, _row(parameters["output.curvature"]))
+    return outputs
+
+
+def last_hidden_layer(
+    xp: Namespace,
+    architecture: Architecture,
+    parameters: Parameters,
+    inputs: Inputs,
+    mode: Predicting = PREDICTING,
+) -> Tensor:
+    """What the output layer takes: [..., rows, units]."""
     constrained = "monotone.units" in parameters
     free = without_positions(xp, parameters, inputs) if constrained else inputs
     h = first_layer_inputs(xp, parameters, free, mode)
@@ -58,12 +75,7 @@ def forward(
             gain = _row(parameters[f"norm{layer}.gain"]) / xp.sqrt(variance + NORM_EPSILON)
             h = (h - mean) * gain + _row(parameters[f"norm{layer}.bias"])
         h = mode.drop_units(ACTIVATIONS[activation](xp, h), layer)
-    outputs = _linear(xp, parameters, "output", h)
-    if constrained:
-        outputs = monotone_layer(xp, parameters, inputs, outputs)
-    if "output.curvature" in parameters:
-        return from_log_scale(xp, outputs, _row(parameters["output.curvature"]))
-    return outputs
+    return h
 
 
 def from_log_scale(xp: Namespace, z: Tensor, curvature: Tensor) -> Tensor:

@@ -50,7 +50,7 @@ class Ending:
         outputs = self.of_each_head(raw)
         if self.pooled_as is None:
             return outputs
-        heads = outputs.unflatten(0, raw.shape[:2])
+        heads = torch.unflatten(outputs, 0, raw.shape[:2])
         if self.pooled_as == "regression":
             return heads.mean(dim=1)
         if self.pooled_as == "multiclass":

@@ -44,7 +44,7 @@ class Outline:
         widest = max((max(each.n_inputs, each.n_outputs) for each in self.layers), default=0)
         step = min(ROWS_PER_PASS, 1 + VALUES_PER_PASS // (1 + widest))
         pieces = []
-        for some in zip(*(each.split(step) for each in rows), strict=True):
+        for some in zip(*(torch.split(each, step) for each in rows), strict=True):
             # A module that ends in squeeze() would drop the axis of a single row.
             padded = some if len(some[0]) > 1 else tuple(each.repeat(2, 1) for each in some)
             pieces.append(function(padded)[: len(some[0])])
@@ -89,7 +89,10 @@ class TorchMember:
             has_heads = outline.ending.pooled_as and given.ndim > 2
             return (given.mean(dim=1) if has_heads else given).flatten(1)
 
-        return outline.in_passes(of, outline.feed.arguments(self.module, inputs))
+        some = inputs if len(inputs.direct) else outline.feed.made_up()  # to learn the width
+        return outline.in_passes(of, outline.feed.arguments(self.module, some))[
+            : len(inputs.direct)
+        ]
 
     def layers(self) -> list[Layer]:
         return list(self.outline.layers)
