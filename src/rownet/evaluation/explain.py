@@ -42,9 +42,10 @@ def explained(result: Evaluation, on_stage: OnStage = ignore_stage) -> Evaluatio
 
     n_rows = int(np.clip(EFFECT_CELLS / (row_cost * MAX_EFFECTS * EFFECT_POINTS), *EFFECT_ROWS))
     tables = [(model, data.table) for model, data in held_out]
+    curved = [name for name in importance.columns if name not in held_out[0][0].encoder.texts]
     effects = [
         effect_of(tables, name, EFFECT_POINTS, n_rows // len(tables))
-        for name in importance.columns[:MAX_EFFECTS]
+        for name in curved[:MAX_EFFECTS]
     ]
     explanation = Explanation(importance, tuple(filter(None, effects)))
     model, data = held_out[0]

@@ -44,7 +44,8 @@ class Bins(NamedTuple):
         value = self._spelled(self.quantiles[quantile])
         if self.role == "date":
             return f"after {value}" if is_above else f"from {value} on"
-        return f"above {value}" if is_above else f"at least {value}"
+        unit = " characters long" * (self.role == "text")
+        return f"{'above' if is_above else 'at least'} {value}{unit}"
 
     def parts(self) -> dict[str, Array]:
         """A few named parts of the column, each with its fraction of the rows at fit and now."""
@@ -61,15 +62,14 @@ class Bins(NamedTuple):
             parts, start = {}, 0
             for cut in np.unique(self.quantiles[list(CUTS_SHOWN)]):
                 end, value = 2 * int((self.quantiles <= cut).sum()), self._spelled(cut)
-                name = f"up to {value}"
+                name = f"≤ {value}"
                 parts[name] = parts.get(name, 0) + fractions[start:end].sum(axis=0)
                 start = end
-            parts[f"over {value}"] = fractions[start:N_BINS].sum(axis=0)
+            parts[f"> {value}"] = fractions[start:N_BINS].sum(axis=0)
         parts |= {"(unseen)": fractions[UNSEEN], "(blank)": fractions[BLANK]}
         return {name: pair for name, pair in parts.items() if pair.any()}
 
     def _spelled(self, value: float) -> str:
         if self.role == "date":
             return str(np.datetime64(int(value), "s").astype("M8[D]"))
-        number = rounded(value)
-        return number if self.role == "number" else f"{number} characters"
+        return rounded(value)

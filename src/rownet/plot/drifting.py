@@ -40,6 +40,7 @@ def drift(
             record(panel, column=each.column, part=list(parts), at_fit=at_fit, now=now)
             entries = bar_groups(panel, list(parts), {"at fit": at_fit, "now": now})
             panel.xaxis.set_major_formatter(percent)
-            name_panel(panel, each.column, "rows", sideways=True)
+            amount = "rows, by length" if each.bins.role == "text" else "rows"
+            name_panel(panel, each.column, amount, sideways=True)
         legend(axes, entries)
     return drawn(axes)

@@ -8,19 +8,20 @@ from rownet.model.contributions import rounded
 from rownet.report.page import Card, Cell, Finding, Grid, Page, Section, cells, in_words, picture
 
 MAX_FINDINGS = 6
+ANSWERS = {True: "yes", False: "no"}
 HEADER = ["column", "moved", "rows that are", "at fit", "now", "reliance"]
 
 
 def drift_page(result: Drift) -> Page:
     caption = (
-        "Each column is given by its clearest move. Reliance is its fraction of all that the "
-        "columns contribute to the predictions."
+        "Each column is given by its clearest move; values are counted among the rows that have "
+        "one. Reliance is its fraction of all that the columns contribute to the predictions."
     )
     columns = Grid("Every column", HEADER, [*map(_row, result.columns)], "lllrrr", caption)
     caption = "The columns that moved most." if result.drifted else "The nearest to having moved."
     spreads = picture("At fit and now", caption, plot.drift, result, top=MAX_FINDINGS)
     rows = [
-        cells(each.output, "yes" * each.drifted, rounded(each.at_fit), rounded(each.now))
+        cells(each.output, ANSWERS[each.drifted], rounded(each.at_fit), rounded(each.now))
         for each in result.predictions
     ]
     means = Grid("The mean prediction", ["of", "moved", "at fit", "now"], rows, "llrr")
@@ -54,4 +55,4 @@ def _findings(result: Drift) -> Iterator[Finding]:
 
 def _row(each: ColumnDrift) -> list[Cell]:
     fractions = (f"{fraction:.1%}" for fraction in (each.at_fit, each.now, each.reliance))
-    return cells(each.column, "yes" * each.drifted, each.condition, *fractions)
+    return cells(each.column, ANSWERS[each.drifted], each.condition, *fractions)
