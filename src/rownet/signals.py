@@ -8,35 +8,29 @@ from contextlib import contextmanager
 _ENDING = [getattr(signal, n) for n in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, n)]
 
 
-class Terminated(KeyboardInterrupt):
-    """Like Ctrl-C, from another signal."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
 @contextmanager
-def unwinding_on_signals() -> Iterator[None]:
-    """Raise `Terminated` inside the block. If nothing catches it, the signal then takes its course.
+def unwinding_on_signals() -> Iterator[list[int]]:
+    """Make these signals act as Ctrl-C inside the block, and list those that come.
 
+    If nothing in the block catches the `KeyboardInterrupt`, the signal then takes its course.
     A signal that the program handles or ignores itself is left alone.
     """
     is_main = threading.current_thread() is threading.main_thread()
     taken = [each for each in _ENDING if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    received: list[int] = []
 
-    def terminate(number: int, _: object) -> None:
-        raise Terminated(number)
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
 
-    received = None
+    is_caught = False
     try:
         for each in taken:
-            signal.signal(each, terminate)
-        yield
-    except Terminated as error:
-        received = error.number
-        raise
+            signal.signal(each, interrupt)
+        yield received
+        is_caught = True
     finally:
         for each in taken:
             signal.signal(each, signal.SIG_DFL)
-        if received is not None and received in taken:
-            signal.raise_signal(received)
+        if received and not is_caught:
+            signal.raise_signal(received[0])

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import subprocess
 import sys
 from unittest import mock
@@ -13,7 +14,6 @@ from command_line import QUICK, run, shop, written
 
 import rownet
 from rownet.cli import is_closed_pipe
-from rownet.signals import Terminated
 from rownet.tables import source
 from rownet.tables.read import Scan, read_table
 
@@ -134,13 +134,16 @@ def test_no_file_of_a_folder_and_no_standard_input_is_overwritten(models, new, m
     assert run("predict", models / "sold", new.parent).frame.height == 20
     with new.open() as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
-        for source in (new.parent, new.parent / "*.csv", "-"):
-            assert "would overwrite" in run("predict", models / "sold", source, "-o", new).error
+        for table in (new.parent, new.parent / "*.csv", "-"):
+            assert "would overwrite" in run("predict", models / "sold", table, "-o", new).error
 
 
 @pytest.mark.parametrize(
     ("fault", "status", "words"),
-    [(KeyError("x"), 70, "ROWNET_TRACEBACK"), (Terminated(15), 143, "Interrupted")],
+    [
+        (KeyError("x"), 70, "ROWNET_TRACEBACK"),
+        (lambda _: signal.raise_signal(signal.SIGTERM), 143, "Interrupted"),
+    ],
 )
 def test_no_traceback_whatever_happens(new, monkeypatch, fault, status, words):
     monkeypatch.setattr("rownet.cli.predicting.load", mock.Mock(side_effect=fault))

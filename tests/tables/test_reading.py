@@ -96,7 +96,7 @@ def test_every_form_gives_the_clean_table(read, form):
 @pytest.mark.parametrize("form", ["clean", "gzip", "utf-16"])
 def test_standard_input(monkeypatch, form):
     content = FORMS[form].encode() if form == "clean" else FORMS[form]
-    for reader in (read_table, lambda source: pl.concat(read_chunks(source))):
+    for reader in (read_table, lambda name: pl.concat(read_chunks(name))):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
         assert_frame_equal(reader("-"), TABLE)
 

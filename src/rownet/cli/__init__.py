@@ -13,7 +13,7 @@ from contextlib import suppress
 from rownet.cli.parser import parse
 from rownet.errors import RownetError
 from rownet.plain_data import to_json
-from rownet.signals import Terminated, unwinding_on_signals
+from rownet.signals import unwinding_on_signals
 
 ALARM, MISTAKE, FAULT, SIGNALLED, CLOSED_PIPE = 1, 2, 70, 128, 141
 OBJECTS_PER_COLLECTION = 100_000
@@ -25,13 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The process is ours. Searching fresh modules for garbage costs a third of a short run.
         gc.set_threshold(OBJECTS_PER_COLLECTION)
         atexit.register(gc.freeze)
-    with unwinding_on_signals():
+    with unwinding_on_signals() as received:
         try:
             return _run(sys.argv[1:] if argv is None else list(argv))
-        except KeyboardInterrupt as stop:
+        except KeyboardInterrupt:
             with suppress(OSError):  # after a hang-up, there is no terminal
                 print("\nInterrupted.", file=sys.stderr)
-            return SIGNALLED + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
+            return SIGNALLED + (received[0] if received else signal.SIGINT)
         except BrokenPipeError:
             # Python flushes standard output as it exits, and would complain again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

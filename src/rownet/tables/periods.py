@@ -17,7 +17,7 @@ _SECONDS_IN = {"D": DAY, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 
 
 def are_periods(dtype: Any) -> bool:
     """Whether a Polars dtype holds them."""
-    return bool(dtype.is_extension() and dtype.ext_name() == "pandas.period")
+    return bool(hasattr(dtype, "ext_name") and dtype.ext_name() == "pandas.period")
 
 
 def period_starts(periods: Any) -> Array:
