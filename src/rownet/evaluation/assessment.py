@@ -70,7 +70,9 @@ def assess(
     coverage = coverage_of(predictions, losses, scorer.bootstrap, plan.coverage)
     threshold = float(np.median([fold.model.threshold for fold in folds]))
     train_scores = _mean_train_scores(folds)
-    leaks = find_leaks(data.sample(MAX_ROWS_FOR_LEAKS).only_trusted(), data.roles)
+    # A trend is no leak once the split is by time.
+    suspects = [each for each in data.roles if each.name not in data.steering.get("time", ())]
+    leaks = find_leaks(data.sample(MAX_ROWS_FOR_LEAKS).only_trusted(), suspects)
     evidence = Evidence(train_scores, scores, rivals, baselines, comparison, pooled, plan.loss)
     return Evaluation(
         job=job,
