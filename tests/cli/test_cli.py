@@ -274,3 +274,18 @@ def test_demo_replaces_no_file_of_the_users(table, tmp_path):
     (tmp_path / "new.csv").write_text("mine")
     assert "'new.csv'" in run("demo", "-o", ".").err
     assert (tmp_path / "new.csv").read_text() == "mine"
+
+
+def test_a_note_that_holds_for_every_fold_is_shown_once(table):
+    written(shop().with_columns(sold=pl.int_range(150) % 7 == 0), table)
+    result = run("cv", table, *SOLD, *QUICK, "--threshold", "precision:1")
+    assert result.err.count("No threshold gives a precision of 1") == 1
+
+
+def test_evaluate_reads_the_group_of_the_fit_unasked(table):
+    for name, seed in ((table, 0), ("new.csv", 1)):
+        written(shop(seed=seed).with_columns(street=pl.int_range(150) // 5), name)
+    run("fit", table, *PRICE, *QUICK, "--group", "street", "-o", "m")
+    result = run("evaluate", "m", "new.csv", "--json")
+    assert result.json["per_subject"]["n_subjects"] == 30
+    assert "held out at fit" in result.err

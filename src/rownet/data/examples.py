@@ -88,8 +88,6 @@ class Examples:
         return replace(self, source=X)
 
     def take(self, rows: Array) -> "Examples":
-        from sklearn.utils import _safe_indexing  # documented, despite its name
-
         return replace(
             self,
             table=self.table.take(rows),
@@ -98,7 +96,7 @@ class Examples:
             weights=None if self.weights is None else scratch.take(self.weights, rows),
             trusted=None if self.trusted is None else self.trusted[rows],
             by=None if self.by is None else self.by.take(rows),
-            source=None if self.source is None else _safe_indexing(self.source, rows),
+            source=None if self.source is None else _rows_of(self.source, rows),
         )
 
     def only_trusted(self) -> "Examples":
@@ -111,6 +109,12 @@ class Examples:
 
     def weights_or_ones(self) -> Array:
         return np.broadcast_to(1.0, len(self)) if self.weights is None else self.weights
+
+
+def _rows_of(source: Any, rows: Array) -> Any:
+    from sklearn.utils import _safe_indexing  # documented, despite its name
+
+    return _safe_indexing(source, rows)
 
 
 def _names_of(values: Any) -> tuple[str, ...]:

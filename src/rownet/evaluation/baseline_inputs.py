@@ -8,7 +8,8 @@ import numpy as np
 from rownet.data.examples import Examples
 from rownet.data.identity import level_keys
 from rownet.ensemble.text import with_text
-from rownet.features.encoder import Encoder, Input
+from rownet.features.encoder import Encoder
+from rownet.features.encoders import Input
 from rownet.metrics.formulas import spread
 from rownet.tables.table import Array, Table
 

@@ -93,10 +93,10 @@ def _with_recall(least: float, scored: Scored) -> float:
 
 def _with_precision(least: float, scored: Scored) -> float:
     sweep = Sweep.of(scored)
-    if (best := sweep.precision.max()) < least:
+    if (best := sweep.precision.max()) < least:  # no figure, so that folds share one warning
         warnings.warn(
             f"No threshold gives a precision of {least:g} on the validation rows. The one that "
-            f"comes nearest, with {best:.3f}, is used.",
+            "comes nearest is used.",
             stacklevel=2,
         )
     return float(sweep.thresholds[sweep.precision >= min(least, best)].min())

@@ -31,7 +31,7 @@ class AveragedModel(Model):
 
     def respond(self, X: Any) -> Array:
         table = self.encoder.schema.align(X)
-        return np.asarray(sum(part.respond(table) for part in self.parts)) / len(self.parts)
+        return np.asarray(sum(part.respond(table) for part in self.parts) / len(self.parts))
 
     def respond_with_quantiles(self, X: Any, levels: Sequence[float]) -> tuple[Array, Array]:
         """Means of quantiles do not cross either."""
@@ -47,7 +47,8 @@ class AveragedModel(Model):
         return self.of([part.with_summaries(X) for part in self.parts], self.about, self.threshold)
 
     def saved(self) -> tuple[dict[str, Any], Folders]:
-        descriptions, folders = [], {}
+        descriptions = []
+        folders: dict[str, Mapping[str, Array]] = {}
         for at, part in enumerate(self.parts):
             description, own = part.saved()
             descriptions.append(description)

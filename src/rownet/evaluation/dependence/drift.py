@@ -108,7 +108,7 @@ def _ticks(column: Column) -> bool:
     steps = np.diff(sort_keys(column).astype(np.float64))
     if isinstance(column, Text):
         return bool(0 < np.mean(steps != 0) < 1 - IN_ORDER)
-    return bool(np.sum(steps > 0) >= max(1, 3 * np.sum(steps < 0)))
+    return int(np.sum(steps > 0)) >= max(1, 3 * int(np.sum(steps < 0)))
 
 
 def _is_sorted(column: Column) -> bool:
