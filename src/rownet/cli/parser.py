@@ -18,6 +18,17 @@ NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metav
 TUNE_SECONDS = 300
 
 
+class _Joined(Action):
+    """`--group a --group b` is `--group a,b`."""
+
+    def __call__(self, _: Any, args: Namespace, name: Any, __: Any = None) -> None:
+        earlier = getattr(args, self.dest)
+        setattr(args, self.dest, name if earlier is None else f"{earlier},{name}")
+
+
+GROUP: dict[str, Any] = {"action": _Joined, "metavar": "COLUMN[,COLUMN]"}
+
+
 class _Levels(Action):
     """Numbers, with commas or spaces between them."""
 
@@ -74,7 +85,7 @@ def _evaluate(parser: Parser) -> None:
     parser.add_argument("table", metavar="TABLE", help=TABLE)
     add = parser.add_argument_group("columns").add_argument
     add("-t", "--target", **NAMES, help="The true values, if not named as in training.")
-    add("--group", metavar="COLUMN", help="Resample whole groups (those of the fit, if any).")
+    add("--group", **GROUP, help="Resample whole groups (those of the fit, if any).")
     add("--time", metavar="COLUMN", help="Resample runs of time (as in the fit, if it had any).")
     add("--weight", metavar="COLUMN", help="Each row's weight.")
     parser.add_argument("--training-rows", action="store_true", help="Score trained-on rows too.")
@@ -146,7 +157,7 @@ def _columns(parser: Parser, target_required: bool) -> Callable[..., object]:
     add("--category", **NAMES, help="Read these as categories, though they hold numbers.")
     add("--text", **NAMES, help="Read these as text, whose words carry meaning.")
     add("--number", **NAMES, help="Read these as numbers, and any stray text as a blank.")
-    add("--group", metavar="COLUMN", help="Keep each group's rows on one side of every split.")
+    add("--group", **GROUP, help="Keep each group's rows on one side of every split.")
     return add
 
 

@@ -65,7 +65,7 @@ class Levels:
         counts: Counter[str] = Counter()
         for level, count in zip(merged_spellings(text), text.counts().tolist(), strict=True):
             counts[level] += count
-        counts[BLANK] += np.count_nonzero(text.blanks())
+        counts[BLANK] += int(np.count_nonzero(text.blanks()))
         kept = [level for level, count in counts.items() if count >= MIN_ROWS]
         kept.sort(key=lambda level: (-counts[level], level))
         is_personal = len(counts) > _FEW_LEVELS and _PERSONAL_NAME.search(name)
