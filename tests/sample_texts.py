@@ -5,39 +5,10 @@ import pandas as pd
 
 GOOD = ["excellent", "wonderful", "sturdy", "delightful", "reliable", "superb"]
 BAD = ["terrible", "broken", "flimsy", "disappointing", "useless", "awful"]
-FILLER = [
-    "the",
-    "parcel",
-    "arrived",
-    "on",
-    "monday",
-    "with",
-    "a",
-    "manual",
-    "and",
-    "two",
-    "cables",
-    "for",
-    "my",
-    "kitchen",
-    "table",
-    "which",
-    "stands",
-    "near",
-    "our",
-    "window",
-    "so",
-    "we",
-    "use",
-    "it",
-    "every",
-    "morning",
-    "before",
-    "work",
-    "or",
-    "after",
-    "dinner",
-]
+FILLER = """
+the parcel arrived on monday with a manual and two cables for my kitchen table which
+stands near our window so we use it every morning before work or after dinner
+""".split()  # noqa: SIM905
 
 
 def reviews(n_rows=600, seed=0, good=GOOD, bad=BAD, filler=FILLER, space=" "):

@@ -165,8 +165,9 @@ def test_the_solver_agrees_with_ridge():
     features = sparse.random_array((30, 40), density=0.1, rng=rng, dtype=np.float32).tocsr()
     covariates, y = rng.normal(0, 0.3, (80, 2)).astype("f4"), rng.normal(size=(80, 2)).astype("f4")
     counted = (rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)).astype("f4")
-    design = regression.Design([TfIdf(terms, features)], covariates, 0.7)
-    found = regression.solve(design, y, counted)
+    design = regression.Design([TfIdf(terms, features)], covariates, counted)
+    found = design.solve(y, np.array(0.7))
+    found[:40] /= 0.7
     matrix = np.hstack([0.7 * (terms @ features).toarray(), covariates])
     for fold, weights in enumerate(counted.T):
         expected = Ridge(1, fit_intercept=False).fit(matrix, y, weights).coef_.T

@@ -5,28 +5,30 @@ from collections import Counter
 
 import numpy as np
 
+from rownet.features.words import split_words
 from rownet.tables.table import Text, sample_rows
 
 MIN_LEVELS = 20
-SAMPLE_LEVELS = 2000
+SAMPLE_LEVELS, SAMPLE_CHARACTERS = 1000, 500
 FEW_ROWS = 10
 """A level with fewer rows gains from what the levels that resemble it show."""
+IN_RARE_LEVELS = 0.05
+PROSE_WORDS = 6
 
-# Scripts without spaces are taken two characters at a time.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]{2,}")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_LONG_WORD = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{3,}(?![A-Za-z\d])")
 
 
 def why_text(text: Text) -> str | None:
     """Why a column with no unused levels should have the role `text`, if it should."""
     counts = text.counts()
-    if len(counts) < MIN_LEVELS or counts[counts < FEW_ROWS].sum() < 0.15 * counts.sum():
+    if len(counts) < MIN_LEVELS or counts[counts < FEW_ROWS].sum() < IN_RARE_LEVELS * counts.sum():
         return None
-    cells = [text.levels[at][:1000] for at in sample_rows(len(counts), SAMPLE_LEVELS)]
-    if np.mean([" " in cell.strip() or bool(_UNSPACED.search(cell)) for cell in cells]) < 0.5:
+    cells = [text.levels[at][:SAMPLE_CHARACTERS] for at in sample_rows(len(counts), SAMPLE_LEVELS)]
+    split = [[] if _is_code(cell) else split_words(cell) for cell in cells]
+    if np.mean([len(each) > 1 for each in split]) < 0.5:
         return None
-    words = [set(_WORD.findall(cell.casefold())) for cell in cells]
-    if np.mean([len(each) for each in words]) >= 6:
+    words = [{word for word in each if not word[0].isdecimal()} for each in split]
+    if np.mean([len(each) for each in words]) >= PROSE_WORDS:
         return "free text"
     # A word in nearly every level, as in "Town 12", tells none of them apart.
     levels_with = Counter(word for each in words for word in each)
@@ -34,3 +36,11 @@ def why_text(text: Text) -> str | None:
     if np.mean([not shared.isdisjoint(each) for each in words]) >= 0.5:
         return f"{len(counts):,} different texts that share words"
     return None
+
+
+def _is_code(cell: str) -> bool:
+    """Such as AB-1234, a hash or an e-mail address, but not red_cotton_shirt or a web address."""
+    if not cell.isascii() or " " in cell.strip():
+        return False
+    words = _LONG_WORD.findall(cell)
+    return "@" in cell or len(words) < 2 or len("".join(words)) < 0.4 * len(cell)

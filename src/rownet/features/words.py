@@ -19,7 +19,7 @@ from rownet.tables.table import Array
 
 CHARACTERS_PER_CHUNK = 1_000_000
 PIECE_LENGTHS = (3, 4)
-PIECE_WEIGHT, PAIR_WEIGHT = 0.4, 0.7
+PIECE_WEIGHT, PAIR_WEIGHT = 0.5, 0.7
 """Beside 1 for a whole word."""
 
 # Chinese characters and hiragana are written without spaces, so each is a word of its own.

@@ -9,7 +9,7 @@ import numpy as np
 from rownet import scratch
 from rownet.data.encoded import standardised
 from rownet.data.examples import Examples
-from rownet.ensemble.text.regression import Folds, fit_words
+from rownet.ensemble.text.regression import fit_words
 from rownet.ensemble.text.vocabulary import (
     CELLS_PER_COMPONENT,
     TfIdf,
@@ -58,7 +58,7 @@ def with_text(encoder: Encoder, examples: Examples) -> WithText:
     vectors = [tf_idf(*each) for each in zip(readers, samples, strict=True)]
     counted = np.vstack([sources, np.ones(len(sources))]).T[part[rows]] * weights[:, None]
     covariates = _covariates(encoder.with_texts([]), seen.table, targets)
-    solved = fit_words(vectors, covariates, targets, Folds(counted.astype(np.float32), part[rows]))
+    solved = fit_words(vectors, covariates, targets, counted.astype(np.float32), part[rows])
     fitted, held_out = [], []
     for reader, text, sample, own, by_fold in zip(
         readers, texts, samples, vectors, solved, strict=True

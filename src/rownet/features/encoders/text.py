@@ -18,8 +18,6 @@ from rownet.tables.table import Array, Text
 
 LIMIT = 8.0
 """Inputs are about standard, and are clipped to this."""
-UNKNOWN_IDF = 6.0
-"""A feature that the model lacks still adds to a cell's length, as a rare one would."""
 CELLS_PER_SUM = 1_000_000
 
 
@@ -77,21 +75,15 @@ class TextEncoder(ColumnEncoder):
         """[cells, terms] and [terms, features], whose product holds the TF-IDF vectors."""
         term, hashes, weight = terms.features
         feature = self._look_up.positions(hashes)
-        weight = weight * self._idf[feature]
-        cell, counted, count = terms.counts
+        term, feature, weight = (each[feature >= 0] for each in (term, feature, weight))
+        weight = weight * self.idf[feature]
         # As if no two terms shared a piece, which spares multiplying the two out.
-        squares = np.bincount(term, weight * weight)[counted] * count * count
-        count = (count / np.sqrt(np.bincount(cell, squares))[cell]).astype(np.float32)
-        known = feature >= 0
-        is_heard = np.bincount(term[known], minlength=len(terms.hashes))[counted] > 0
-        return (
-            Entries(cell[is_heard], counted[is_heard], count[is_heard]),
-            Entries(term[known], feature[known], weight[known]),
-        )
-
-    @cached_property
-    def _idf(self) -> Array:
-        return np.append(self.idf, UNKNOWN_IDF).astype(np.float32)
+        squares = np.bincount(term, weight * weight, len(terms.hashes))
+        is_known = squares[terms.counts.column] > 0
+        cell, counted, count = (each[is_known] for each in terms.counts)
+        lengths = np.sqrt(np.bincount(cell, squares[counted] * count * count))
+        count = (count / lengths[cell]).astype(np.float32)
+        return Entries(cell, counted, count), Entries(term, feature, weight)
 
     @cached_property
     def _look_up(self) -> "LookUp":
