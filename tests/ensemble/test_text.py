@@ -7,11 +7,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import QUICK, run
 from sample_texts import BAD, GOOD, reviews
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import rownet
+from rownet import report
 from rownet.data.examples import Examples
 from rownet.ensemble.text import fitting, regression, with_text
 from rownet.ensemble.text.vocabulary import TfIdf
@@ -165,7 +167,7 @@ def test_the_solver_agrees_with_ridge():
     features = sparse.random_array((30, 40), density=0.1, rng=rng, dtype=np.float32).tocsr()
     covariates, y = rng.normal(0, 0.3, (80, 2)).astype("f4"), rng.normal(size=(80, 2)).astype("f4")
     counted = (rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)).astype("f4")
-    design = regression.Design([TfIdf(terms, features)], covariates, counted)
+    design = regression.Design([TfIdf(terms, features, None)], covariates, counted)
     found = design.solve(y, np.array(0.7))
     found[:40] /= 0.7
     matrix = np.hstack([0.7 * (terms @ features).toarray(), covariates])
@@ -221,15 +223,40 @@ def test_the_file_holds_no_word_and_needs_only_numpy(tmp_path):
     assert path.stat().st_size < 200_000
     rows = X_NEW[:3].to_json(orient="records", double_precision=15)
     command = [sys.executable, "-c", LOAD_AND_PREDICT, path, rows]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    np.testing.assert_allclose(json.loads(run.stdout), shared().predict(X_NEW[:3]), atol=1e-6)
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    np.testing.assert_allclose(json.loads(done.stdout), shared().predict(X_NEW[:3]), atol=1e-6)
 
 
 def test_onnx_refuses_by_name(tmp_path):
     with pytest.raises(rownet.RownetError, match=r"words of 'review'.*category"):
         shared().export(tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_training_rows_get_the_inputs_that_predicting_gives_but_for_the_scores():
+    frame = X.assign(review=X["review"] + [f" {each:.0f} kg" for each in 50 + 10 * Y])
+    frame.loc[::7, "review"] = None
+    encoder, held_out = encoded(frame, Y)
+    assert len(encoder.texts["review"].amount_hashes)
+    read = encoder.matrix(frame)[:, -held_out.shape[1] :]
+    np.testing.assert_allclose(held_out[:, 1:], read[:, 1:], atol=1e-4)
+
+
+def test_the_baselines_importance_and_the_report_have_the_text():
+    estimator = rownet.NetRegressor(**SMALL)
+    result = rownet.fit_and_score(estimator, X, Y, baselines="linear", refit=False)
+    assert result.baselines["ridge"].scores["rmse"] < 0.3 * Y.std()
+    assert rownet.permutation_importance(result.model, X_NEW, Y_NEW).columns[0] == "review"
+    assert "free text" in report.render(result)
+
+
+def test_the_flag_gives_the_role(tmp_path):
+    frame = pd.DataFrame({"title": [each.split()[0] for each in X["review"]], "rating": Y})
+    frame.to_csv(table := tmp_path / "titles.csv", index=False)
+    flags = "--target", "rating", "--text", "title", "--out", tmp_path / "model.rownet"
+    assert run("fit", table, *flags, *QUICK).status == 0
+    assert list(rownet.load(tmp_path / "model.rownet").encoder.texts) == ["title"]
 
 
 def test_a_pytorch_module_gets_dense_columns(own_module):

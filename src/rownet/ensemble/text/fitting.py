@@ -1,6 +1,5 @@
 """Give an encoder its text columns, and give the training rows their inputs out of fold."""
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from rownet.data.encoded import standardised
 from rownet.data.examples import Examples
 from rownet.ensemble.text.regression import fit_words
 from rownet.ensemble.text.vocabulary import (
-    CELLS_PER_COMPONENT,
     TfIdf,
     components,
     tf_idf,
@@ -25,14 +23,15 @@ from rownet.features.targets import Targets
 from rownet.features.words import split_words
 from rownet.tables.table import Array, Table, Text, sample_rows
 
-MAX_ROWS, MAX_WORDS = 200_000, 12_000_000
-"""The words of a larger table are learned from a sample."""
+MAX_ROWS, MAX_WORDS, VOCABULARY_WORDS = 200_000, 12_000_000, 3_000_000
+"""A larger table's words are learned from a sample, and are chosen from a smaller one."""
 MAX_SCORES, MAX_WEIGHTS, MAX_FEATURES = 64, 1_000_000, 150_000
 """The last two bound the model file, and are shared by all text columns."""
-MAX_COMPONENTS, ALL_COMPONENTS = 16, 48
-MAX_COVARIATES = 64
-N_FOLDS = 5
-ROWS_TO_SCALE = 2000
+MAX_COMPONENTS, ALL_COMPONENTS, CELLS_PER_COMPONENT = 16, 48, 10
+FEW_COMPONENTS, WEAK_SCORE = 2, 0.1
+"""A column whose scores vary less than this gets few components, since they are mostly noise."""
+MAX_COVARIATES, ROWS_TO_CHOOSE_COVARIATES = 64, 2000
+N_FOLDS, FEWER_FOLDS, MANY_ROWS = 5, 3, 30_000
 ROWS_PER_READ = 200_000
 
 
@@ -46,36 +45,42 @@ def with_text(encoder: Encoder, examples: Examples) -> WithText:
     """An encoder that already reads text keeps its features, and learns their weights afresh."""
     if not encoder.schema.texts:
         return WithText(encoder, [])
-    part, sources = examples.splitter.parts(N_FOLDS, seed=0)
     texts = [strings(role, examples.table[role.name]) for role in encoder.schema.texts]
-    rows = sample_rows(len(examples), _affordable_rows(texts))
+    n_words = _words_in_a_row(texts)
+    rows = sample_rows(len(examples), min(MAX_ROWS, 100 + MAX_WORDS // n_words))
     seen, samples = examples.take(rows), [each.take(rows).compact() for each in texts]
     weights = seen.weights_or_ones() / seen.weights_or_ones().mean()
     targets = _directions(seen.targets, weights)
-    readers = list(encoder.texts.values()) or [
-        _reader(at, each, seen, targets, len(texts)) for at, each in enumerate(samples)
-    ]
+    readers = list(encoder.texts.values()) or _readers(samples, seen, targets, n_words)
     vectors = [tf_idf(*each) for each in zip(readers, samples, strict=True)]
+
+    part, sources = examples.splitter.parts(N_FOLDS if len(rows) < MANY_ROWS else FEWER_FOLDS, 0)
     counted = np.vstack([sources, np.ones(len(sources))]).T[part[rows]] * weights[:, None]
     covariates = _covariates(encoder.with_texts([]), seen.table, targets)
     solved = fit_words(vectors, covariates, targets, counted.astype(np.float32), part[rows])
+
     fitted, held_out = [], []
-    for reader, text, sample, own, by_fold in zip(
-        readers, texts, samples, vectors, solved, strict=True
-    ):
-        reader = replace(reader, weights=by_fold[:, -1].astype(np.float16))
+    for reader, text, own, by_fit in zip(readers, texts, vectors, solved, strict=True):
+        scores = np.empty(targets.shape, np.float32)
+        for fit in range(len(sources)):
+            scores[part[rows] == fit] = own.times(by_fit[:, fit], part[rows] == fit)
+        reader = replace(reader, weights=by_fit[:, -1].astype(np.float16))
         if not encoder.texts:
-            reader = _finished(reader, sample, own, len(texts))
+            most = min(ALL_COMPONENTS // len(texts), len(text.levels) // CELLS_PER_COMPONENT)
+            reader = _finished(reader, own, scores, most)
+        inputs = scratch.empty((len(text), len(reader.centre)), np.float32)
+        inputs[rows] = reader.scaled(_values(reader, own, scores))
+        _read_the_rest(inputs, reader, text, by_fit, np.delete(np.arange(len(text)), rows), part)
         fitted.append(reader)
-        held_out.append(_out_of_fold(reader, text, by_fold, part))
+        held_out.append(inputs)
     return WithText(encoder.with_texts(fitted), held_out)
 
 
-def _affordable_rows(texts: list[Text]) -> int:
-    rows = sample_rows(len(texts[0]), 100)
+def _words_in_a_row(texts: list[Text]) -> int:
+    """About as many as a row has on average, in all of its texts."""
+    rows = sample_rows(len(texts[0]), 200)
     cells = [each.levels[code] for each in texts for code in each.codes[rows] if code >= 0]
-    n_words = sum(len(split_words(each)) for each in cells) / len(rows)
-    return int(np.clip(MAX_WORDS / max(1, n_words), 100, MAX_ROWS))
+    return 1 + sum(len(split_words(each)) for each in cells) // len(rows)
 
 
 def _directions(targets: Targets, weights: Array) -> Array:
@@ -100,39 +105,48 @@ def _unskewed(values: Array) -> Array:
     return values
 
 
-def _reader(at: int, text: Text, seen: Examples, targets: Array, n_texts: int) -> TextEncoder:
-    """With features and amounts, but as yet no weights."""
-    most = min(MAX_FEATURES, MAX_WEIGHTS // targets.shape[1]) // n_texts
-    hashes, idf = vocabulary(text, seen.splitter.groups, most)
-    none = np.empty((0, 0), np.float16)
-    amounts = useful_amounts(text, targets)
-    return TextEncoder(np.array(at), hashes, idf, none, none, amounts, np.zeros(1), np.ones(1))
+def _readers(texts: list[Text], seen: Examples, targets: Array, n_words: int) -> list[TextEncoder]:
+    """With features and amounts, but as yet nothing to make of them."""
+    most = min(MAX_FEATURES, MAX_WEIGHTS // targets.shape[1]) // len(texts)
+    rows = sample_rows(len(seen), 100 + VOCABULARY_WORDS // n_words)
+    groups, none = seen.splitter.take(rows).groups, np.empty((0, 0), np.float16)
+    readers = []
+    for at, text in enumerate(texts):
+        hashes, idf = vocabulary(text.take(rows).compact(), groups, most)
+        amounts = useful_amounts(text, targets)
+        readers.append(TextEncoder(np.array(at), hashes, idf, none, none, amounts, none, none))
+    return readers
 
 
 def _covariates(encoder: Encoder, table: Table, targets: Array) -> Array:
     """The other inputs that go most with the targets."""
-    rows = sample_rows(len(table), ROWS_TO_SCALE)
+    rows = sample_rows(len(table), ROWS_TO_CHOOSE_COVARIATES)
     glance = standardised(np.hstack(encoder.encode(table.take(rows))[:2]))
     kept = np.argsort(-np.abs(glance.T @ targets[rows]).max(axis=1))[:MAX_COVARIATES]
     return np.concat([np.hstack(each[:2])[:, kept] for each in encoder.chunks(table)])
 
 
-def _finished(reader: TextEncoder, text: Text, vectors: TfIdf, n_texts: int) -> TextEncoder:
+def _finished(reader: TextEncoder, vectors: TfIdf, scores: Array, n_components: int) -> TextEncoder:
     """With components, and with a centre and a scale for each input."""
-    most = min(MAX_COMPONENTS, ALL_COMPONENTS // n_texts, len(text.levels) // CELLS_PER_COMPONENT)
-    reader = replace(reader, components=components(vectors, most))
-    values = reader.values(text.take(sample_rows(len(text), ROWS_TO_SCALE)).compact())
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a missing amount
-        centre, spread = np.nan_to_num([np.nanmean(values, axis=0), np.nanstd(values, axis=0)])
-    # Scores that are noise stay small.
-    spread[: reader.weights.shape[1]] += 0.1
+    most = MAX_COMPONENTS if scores.std(axis=0).max() > WEAK_SCORE else FEW_COMPONENTS
+    reader = replace(reader, components=components(vectors, min(most, n_components)))
+    values = _values(reader, vectors, scores)
+    centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    spread[: scores.shape[1]] += WEAK_SCORE  # so that noise is not blown up
     return replace(reader, centre=centre, scale=spread + 0.01)
 
 
-def _out_of_fold(reader: TextEncoder, text: Text, by_fold: Array, part: Array) -> Array:
-    inputs = scratch.empty((len(text), len(reader.centre)), np.float32)
-    for fold in range(by_fold.shape[1] - 1):
-        blind, rows = replace(reader, weights=by_fold[:, fold]), np.flatnonzero(part == fold)
-        for piece in np.split(rows, range(ROWS_PER_READ, len(rows), ROWS_PER_READ)):
-            inputs[piece] = blind.read(text.take(piece).compact())
-    return inputs
+def _values(reader: TextEncoder, vectors: TfIdf, scores: Array) -> Array:
+    """What `reader` would scale, without reading the text again."""
+    return np.hstack([scores, vectors.times(reader.components), vectors.amounts])
+
+
+def _read_the_rest(
+    inputs: Array, reader: TextEncoder, text: Text, by_fit: Array, rows: Array, part: Array
+) -> None:
+    """Rows outside the sample take their part's weights too, which their group had no share in."""
+    for start in range(0, len(rows), ROWS_PER_READ):
+        piece = rows[start : start + ROWS_PER_READ]
+        for fit in np.unique(part[piece]):
+            own = piece[part[piece] == fit]
+            inputs[own] = replace(reader, weights=by_fit[:, fit]).read(text.take(own).compact())

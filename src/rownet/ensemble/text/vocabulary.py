@@ -10,11 +10,11 @@ from rownet.data.encoded import standardised
 from rownet.features.encoders.text import TextEncoder, amounts_of
 from rownet.features.levels import MIN_ROWS
 from rownet.features.words import Entries, in_chunks
-from rownet.tables.table import Array, Text, sample_rows
+from rownet.tables.table import Array, Rows, Text, sample_rows
 
 MIN_GROUPS = 20
 """Fewer groups are sites or batches. More may be people, so a feature needs MIN_ROWS of them."""
-COMPONENT_FEATURES, COMPONENT_ROWS, CELLS_PER_COMPONENT = 2048, 4000, 10
+COMPONENT_FEATURES, COMPONENT_ROWS = 2048, 4000
 MAX_AMOUNTS, AMOUNTS_TRIED, AMOUNT_ROWS = 6, 48, 5000
 MIN_AMOUNT_ROWS = 20
 SIGNIFICANT = 9.0
@@ -28,6 +28,13 @@ class TfIdf(NamedTuple):
     """[rows, terms]."""
     features: sparse.csr_array
     """[terms, features]."""
+    amounts: Array
+    """[rows, amounts]: read in the same pass."""
+
+    def times(self, table: Array, rows: Rows = slice(None)) -> Array:
+        """`table` has a row for each of the first features."""
+        by_term = self.features[:, : len(table)] @ table.astype(np.float32)
+        return np.asarray(self.terms[rows] @ by_term)
 
 
 def vocabulary(text: Text, groups: Array | None, most: int) -> tuple[Array, Array]:
@@ -67,20 +74,22 @@ def _tallied(hashes: Array, feature: Array, counts: Array, bits: Array) -> tuple
 
 
 def tf_idf(encoder: TextEncoder, text: Text) -> TfIdf:
-    by_cell, by_term, hashes = [], [], []
+    by_cell, by_term, hashes, amounts = [], [], [], []
     for terms in in_chunks([*text.levels, ""]):
         counts, features = encoder.factors(terms)
         heard = np.unique(features.row)
         by_cell.append(_matrix(counts, terms.n_cells, len(terms.hashes))[:, heard])
         by_term.append(_matrix(features, len(terms.hashes), len(encoder.hashes))[heard])
         hashes.append(terms.hashes[heard])
+        amounts.append(encoder.amounts(terms))
     # Each chunk numbered its terms afresh.
     distinct, first = np.unique(np.concat(hashes), return_index=True)
     for at, (counts, own) in enumerate(zip(by_cell, hashes, strict=True)):
         term = np.searchsorted(distinct, own).astype(np.int32)[counts.indices]
         shape = counts.shape[0], len(distinct)
         by_cell[at] = sparse.csr_array((counts.data, term, counts.indptr), shape)
-    return TfIdf(sparse.vstack(by_cell, "csr")[text.codes], sparse.vstack(by_term, "csr")[first])
+    of_cells, of_terms = sparse.vstack(by_cell, "csr"), sparse.vstack(by_term, "csr")
+    return TfIdf(of_cells[text.codes], of_terms[first], np.concat(amounts)[text.codes])
 
 
 def _matrix(entries: Entries, n_rows: int, n_columns: int) -> sparse.csr_array:

@@ -40,13 +40,18 @@ class TextEncoder(ColumnEncoder):
 
     def read(self, text: Text) -> Array:
         """`Cells.texts` for this column: [rows, inputs] float32."""
-        scaled = np.nan_to_num((self.values(text) - self.centre) / self.scale, copy=False)
+        values = [self.scaled(self._values(each)) for each in in_chunks([*text.levels, ""])]
+        return np.asarray(np.concat(values)[text.codes])  # a blank is -1, and so takes the last
+
+    def scaled(self, values: Array) -> Array:
+        """An amount that a cell lacks is taken to be the usual one."""
+        scaled = np.nan_to_num((values - self.centre) / self.scale, copy=False)
         return np.asarray(scaled.clip(-LIMIT, LIMIT), np.float32)
 
-    def values(self, text: Text) -> Array:
-        """The same before scaling, with NaN for an amount that a cell lacks."""
-        values = np.concat([self._values(each) for each in in_chunks([*text.levels, ""])])
-        return np.asarray(values[text.codes])  # a blank is -1, and so takes the last
+    def amounts(self, terms: Terms) -> Array:
+        if not len(self.amount_hashes):  # which spares looking for numbers
+            return np.empty((terms.n_cells, 0), np.float32)
+        return amounts_of(terms.amounts, self.amount_hashes, terms.n_cells)
 
     def word_effects(self, cell: str) -> dict[str, Array]:
         """What each word adds to each score. A pair's effect is halved between its words."""
@@ -67,9 +72,7 @@ class TextEncoder(ColumnEncoder):
             _product(counts, _product(features, table, len(terms.hashes)), terms.n_cells)
             for table in (self.weights, self.components)
         ]
-        if len(self.amount_hashes):
-            sums.append(amounts_of(terms.amounts, self.amount_hashes, terms.n_cells))
-        return np.hstack(sums)
+        return np.hstack([*sums, self.amounts(terms)])
 
     def factors(self, terms: Terms) -> tuple[Entries, Entries]:
         """[cells, terms] and [terms, features], whose product holds the TF-IDF vectors."""
