@@ -254,7 +254,7 @@ def test_the_baselines_importance_and_the_report_have_the_text():
 def test_the_flag_gives_the_role(tmp_path):
     frame = pd.DataFrame({"title": [each.split()[0] for each in X["review"]], "rating": Y})
     frame.to_csv(table := tmp_path / "titles.csv", index=False)
-    flags = "--target", "rating", "--text", "title", "--out", tmp_path / "model.rownet"
+    flags = "--target", "rating", "--text", "title", "--output", tmp_path / "model.rownet"
     assert run("fit", table, *flags, *QUICK).status == 0
     assert list(rownet.load(tmp_path / "model.rownet").encoder.texts) == ["title"]
 

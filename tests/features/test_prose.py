@@ -23,6 +23,8 @@ def made(write):
         (made(lambda a, b, c, n: f"{a}_{b}_{c}"), "text"),
         (made(lambda a, b, c, n: f"https://example.com/{a}/{b}-{c}?item={n}"), "text"),
         (made(lambda a, b, c, n: f"{a} {n % 64}GB"), "text"),
+        (made(lambda a, b, c, n: f"{n % 64}GB RAM, {n % 999}GB SSD"), "text"),
+        (made(lambda a, b, c, n: f"+44 20 {n} {n % 99}"), "drop"),
         (made(lambda a, b, c, n: f"very {a}"), "category"),
         (made(lambda a, b, c, n: f"Town {n % 90}"), "category"),
         (made(lambda a, b, c, n: f"{a.upper()}-{n}"), "drop"),

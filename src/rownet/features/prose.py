@@ -30,6 +30,10 @@ def why_text(text: Text) -> str | None:
     words = [{word for word in each if not word[0].isdecimal()} for each in split]
     if np.mean([len(each) for each in words]) >= PROSE_WORDS:
         return "free text"
+    n_numbers = np.mean([sum(word[0].isdecimal() for word in each) for each in split])
+    n_words = np.mean([sum(map(str.isalpha, each)) for each in split])
+    if n_numbers >= 1 and n_words >= 2 and n_numbers + n_words >= 4:
+        return "numbers among words"
     # A word in nearly every level, as in "Town 12", tells none of them apart.
     levels_with = Counter(word for each in words for word in each)
     shared = {word for word, count in levels_with.items() if 3 <= count <= 0.7 * len(cells)}
