@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ class EncodedData:
     sample_weights: Array
     splitter: Splitter
     """Covers the rows to train on. Any rows after those are the user's own validation rows."""
+    course: Array | None = None
+    """As `Head.course` gives it. It is taken out of `encoded_targets`."""
 
     def __len__(self) -> int:
         return len(self.encoded_targets)
@@ -48,6 +51,14 @@ class EncodedData:
         step = max(1, CELLS_PER_CHUNK // max(1, sum(self.encoder.widths)))
         for start in range(0, len(rows), step):
             yield slice(start, start + step), self.take(rows[start : start + step])
+
+    def course_of(self, rows: Array) -> Array | None:
+        return None if self.course is None else self.course[rows]
+
+    @cached_property
+    def detrended(self) -> Array:
+        """The targets of a regression in their own units, less any trend."""
+        return self.head.without_trends(self.targets.values, self.course)
 
     @property
     def own_validation(self) -> Array:

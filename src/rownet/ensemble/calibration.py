@@ -42,11 +42,11 @@ def calibrated_head(
     """`table` holds the rows that the model was trained on."""
     head, held = model.head, held.thinned(MAX_CELLS)
     if head.task == "regression":
-        values = dataset.targets.values[: len(table)]
+        values = dataset.detrended[: len(table)]
         if head.link == "exp" and settings.recipe.calibrates:
             head = replace(head, offset=head.offset + _log_shortfall(model, dataset, len(table)))
         head = replace(head, bounds=dataset.objective.bounds(values, settings.recipe.reach))
-        predictions = head.respond(np, held.outputs)
+        predictions = head.respond(np, held.outputs, dataset.course_of(held.rows))
         return replace(
             head, distributions=fit_distributions(dataset, table, held.rows, predictions)
         )
@@ -55,7 +55,7 @@ def calibrated_head(
         head = replace(head, scale=head.scale * factor, offset=head.offset + shift)
     if len(held.rows) and not isinstance(settings.threshold, float):
         targets, weights = dataset.targets.take(held.rows), dataset.sample_weights[held.rows]
-        scored = Scored.of(head, head.respond(np, held.outputs), targets, weights)
+        scored = Scored.of(head, head.respond(np, held.outputs, None), targets, weights)
         head = replace(head, threshold=threshold_chooser(settings.threshold, head.task)(scored))
     return head
 
@@ -91,7 +91,7 @@ def summed_entropy(logits: Array, encoded_targets: Array, weights: Array) -> tup
 def _log_shortfall(model: Model, dataset: EncodedData, n_rows: int) -> Array:
     """Early stopping and the averaging of logarithms both bias the total of the predictions."""
     rows = sample_rows(n_rows, ROWS_FOR_A_TOTAL)
-    pieces = [model.head.respond(np, model.outputs(each)) for _, each in dataset.chunks(rows)]
+    pieces = [model.head.respond(np, model.outputs(each), None) for _, each in dataset.chunks(rows)]
     predicted = np.average(np.concatenate(pieces), 0, dataset.weights[rows])
-    actual = np.average(dataset.targets.values[:n_rows], 0, dataset.weights[:n_rows])
+    actual = np.average(dataset.detrended[:n_rows], 0, dataset.weights[:n_rows])
     return np.asarray(np.log(np.where(actual > 0, actual / predicted, 1)))

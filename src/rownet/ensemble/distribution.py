@@ -24,6 +24,8 @@ PENALTIES = ((10.0, 60.0), (10.0, 600.0), (30.0, 6000.0), (1e5, 1e6))
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 PRIOR_ROWS = 200
 """The quantiles at a knot are pulled towards those of all rows as if by this many more rows."""
+DOUBT_IN_A_TREND = 0.2
+"""Where a trend goes on, its error is taken to be this fraction of that of levelling off."""
 LEVELS = 1 / (1 + np.exp(-np.sinh(np.linspace(-3.2, 3.2, 81))))
 """Dense in the middle, and reaching 5e-6 in the tails."""
 
@@ -175,21 +177,25 @@ def _widenings(dataset: EncodedData, table: Table) -> Array:
     """
     encoder: Encoder = dataset.encoder.with_texts([])
     rows = sample_rows(len(table), int(np.clip(MAX_CELLS // 8 // len(encoder.roles), 100, 4000)))
-    chunks = list(encoder.cells(table if len(rows) == len(table) else table.take(rows)))
-    quantities, codes = (np.concatenate([each[at] for each in chunks]) for at in range(2))
+    quantities, codes, *_ = encoder.all_cells(
+        table if len(rows) == len(table) else table.take(rows)
+    )
     values = dataset.targets.values[rows]
     size = np.abs(values).max(axis=0) + 1e-300  # so that squares cannot overflow
     targets, spread = standardised(values / size), (values / size).std(axis=0) * size
     ranks = quantities.argsort(axis=0).argsort(axis=0)
     slopes = 2 * np.abs(standardised(ranks).T @ targets) / len(rows)
+    factors = np.ones_like(slopes)
+    for own, trend in zip(factors.T, dataset.head.trends, strict=False):
+        own[trend.source[np.split(trend.slopes, 3, axis=1)[2].any(axis=0)]] = DOUBT_IN_A_TREND
     if dataset.splitter.times is not None:
         # The validation rows lay ahead in time, so their errors already hold most of this.
         times = standardised(dataset.splitter.times[rows].argsort().argsort())
-        slopes[np.abs(times @ standardised(ranks)) > 0.9 * len(rows)] *= 0.1
+        factors[np.abs(times @ standardised(ranks)) > 0.9 * len(rows)] = 0.1
     effects = []
     for column in codes.T:
         counts = np.bincount(column)
         sums = np.array([np.bincount(column, each) for each in targets.T])
         explained = (sums**2 / np.maximum(counts, 1)).sum(axis=1) / len(rows)
         effects.append(np.sqrt(explained) * 5 / (5 + counts[0]))
-    return np.asarray(np.vstack([slopes, *effects]) * spread)
+    return np.asarray(np.vstack([slopes * factors, *effects]) * spread)

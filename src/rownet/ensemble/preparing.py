@@ -11,6 +11,7 @@ from rownet.ensemble.constraints import signs_of
 from rownet.ensemble.resuming import head_to_go_on
 from rownet.ensemble.screening import screen
 from rownet.ensemble.text import with_text
+from rownet.ensemble.trends import find_trends
 from rownet.errors import listed
 from rownet.features.encoder import Encoder
 from rownet.features.encoders import Style
@@ -19,8 +20,9 @@ from rownet.model import Model
 from rownet.model.head import Head
 from rownet.objectives.objective import Objective
 from rownet.objectives.outliers import wild_targets
+from rownet.objectives.trend import Trend
 from rownet.settings.resolved import Settings
-from rownet.tables.table import Array, mapped
+from rownet.tables.table import Array, Table, mapped
 from rownet.training.memory import require_memory
 
 
@@ -54,27 +56,37 @@ def encode(
     signs = signs_of(settings.monotonic_cst, examples.roles, head)
     if previous is None:
         encoder = Encoder.fit(table, examples.roles, settings.scaling, style, signs)
-        if style == "rich":
-            encoder = screen(encoder, examples, left_alone=signs)
+        if settings.recipe.follows_trends:
+            head = replace(head, trends=find_trends(encoder, examples, objective))
     else:
         encoder, head = previous.encoder, head_to_go_on(previous, head, settings)
+    tables = [table, *([] if validation is None else [validation.table])]
+    if validation is not None:
+        more = targets.like(validation.targets)
+        targets = replace(targets, values=np.concatenate([targets.values, more.values]))
+        sample_weights = np.append(sample_weights, np.full(len(more), sample_weights.mean()))
+    course = _course(encoder, head, tables)
+    values = head.without_trends(targets.values, course)
+    # From here on, inputs are chosen for what the trends leave over.
+    examples = replace(examples, targets=replace(targets, values=values[: len(table)]))
+    if previous is None and course is not None:
+        head = replace(_start_head(objective, examples.targets, settings), trends=head.trends)
+    if previous is None and style == "rich":
+        encoder = screen(encoder, examples, left_alone=signs)
     texts: list[Array] = []
     # Words that were learned from more rows keep their weights, which a small batch would lose.
     if previous is None or len(examples) >= previous.about["n_rows"]:
         encoder, texts = with_text(encoder, examples)
     require_memory(encoder, targets, settings)
-    per_class = None
+    weights = sample_weights
     if settings.class_weight != "none":
-        per_class = class_weights(settings.class_weight, targets, sample_weights)
-    inputs = encoder.encode(table, *([] if validation is None else [validation.table]), texts=texts)
-    if validation is not None:
-        more = targets.like(validation.targets)
-        targets = replace(targets, values=np.concatenate([targets.values, more.values]))
-        sample_weights = np.append(sample_weights, np.full(len(more), sample_weights.mean()))
-    weights = sample_weights if per_class is None else sample_weights * per_class[targets.values]
-    mean = weights[: table.n_rows].mean()
+        per_class = class_weights(settings.class_weight, examples.targets, weights[: len(table)])
+        weights = weights * per_class[targets.values]
+    if course is not None:
+        weights = weights * np.mean([*map(Trend.precision, head.trends, course.T)], axis=0)
+    inputs, mean = encoder.encode(*tables, texts=texts), weights[: len(table)].mean()
     weights = mapped(lambda each: (each / mean).astype(np.float32), weights)
-    encoded = mapped(lambda each: objective.encode(each, head.scale, head.offset), targets.values)
+    encoded = mapped(lambda each: objective.encode(each, head.scale, head.offset), values)
     return EncodedData(
         encoder,
         objective,
@@ -85,7 +97,16 @@ def encode(
         weights,
         sample_weights,
         examples.splitter,
+        course,
     )
+
+
+def _course(encoder: Encoder, head: Head, tables: list[Table]) -> Array | None:
+    """None where it is 0 for every row, as it is if trends only go on beyond the training rows."""
+    if not any(each.is_removed or len(tables) > 1 for each in head.trends):
+        return None
+    chunks = (each for table in tables for each in encoder.cells(encoder.schema.align(table)))
+    return np.concatenate([np.asarray(head.course(np, each)) for each in chunks])
 
 
 def _start_head(objective: Objective, targets: Targets, settings: Settings) -> Head:

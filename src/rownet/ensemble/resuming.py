@@ -44,7 +44,7 @@ def trained_members(previous: Model) -> list[Member]:
 
 
 def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
-    """The head for the new rows, with the scale of target that the weights are used to."""
+    """The head for the new rows, with the scale and the trends that the weights are used to."""
     before, now, old = previous.about["settings"], settings.as_dict(), previous.head
     changed = [name for name in FIXED if before.get(name, now[name]) != now[name]]
     if old.classes.tolist() != head.classes.tolist() or old.scale.shape != head.scale.shape:
@@ -53,7 +53,9 @@ def head_to_go_on(previous: Model, head: Head, settings: Settings) -> Head:
         changed.append("loss, to or from poisson, tweedie or gamma")
     if changed:
         raise RownetError(f"warm_start cannot go on after a change of {', '.join(changed)}.")
-    return replace(head, scale=old.scale, offset=old.offset) if head.task == "regression" else head
+    if head.task != "regression":
+        return head
+    return replace(head, scale=old.scale, offset=old.offset, trends=old.trends)
 
 
 def folds_key(dataset: EncodedData, settings: Settings) -> str:

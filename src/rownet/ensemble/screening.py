@@ -78,7 +78,7 @@ def screen(encoder: Encoder, examples: Examples, left_alone: Collection[str] = (
     n_rows = int(np.clip(MAX_CELLS // max(1, len(schema.needed)), *ROW_LIMITS))
     rows = np.random.default_rng(0).permutation(sample_rows(len(examples), n_rows))
     table = examples.table.select(schema.needed).take(rows)
-    cells = Cells._make(map(np.concatenate, zip(*encoder.cells(table), strict=True)))
+    cells = encoder.all_cells(table)
     model, units = _start_model(examples.targets.take(rows)), _units(examples.splitter, rows)
     seen = _as_seen(quantities, cells)
     if monotone := encoder.monotone:

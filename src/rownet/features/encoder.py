@@ -171,6 +171,11 @@ class Encoder:
                 of_texts = [each[start:][:n_rows] for each in read]
                 yield Cells(quantities, codes, self.recurring.codes(quantities), of_texts)
 
+    def all_cells(self, table: Table) -> Cells:
+        """Those of an aligned table that is small enough to hold at once, less its texts."""
+        chunks = [each[:3] for each in self.cells(table)]
+        return Cells(*map(np.concatenate, zip(*chunks, strict=True)))
+
     @np.errstate(over="ignore", invalid="ignore")
     def transform(self, xp: Namespace, cells: Cells) -> Inputs:
         encoded: list[Mapping[Any, list[Tensor]]]

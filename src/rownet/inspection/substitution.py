@@ -47,7 +47,9 @@ def substituted_responses(
 def _entangled(model: Model) -> set[str]:
     """The columns that act through more than inputs of their own, and so are encoded afresh."""
     inputs = (each for part in model.encoder.described for each in part)
-    return {name for each in inputs if each.partner for name in (each.column, each.partner)}
+    paired = {name for each in inputs if each.partner for name in (each.column, each.partner)}
+    trending = (each.columns(model.encoder.schema) for each in model.head.trends)
+    return paired.union(*(names for each in trending for names in each))
 
 
 def _from_inputs(
@@ -66,7 +68,11 @@ def _from_inputs(
                 blended = blended + weight * _by_update(chain, chain.spread(sources), job)
             else:
                 blended = blended + weight * _by_rerun(member, sources, job)
-    return np.reshape(model.head.respond(np, blended), (*orders.shape, -1))
+    course = None
+    if model.head.trends:
+        cells = model.encoder.all_cells(model.encoder.schema.align(table))
+        course = np.tile(np.asarray(model.head.course(np, cells)), (len(orders), 1))
+    return np.reshape(model.head.respond(np, blended, course), (*orders.shape, -1))
 
 
 def _by_update(chain: Chain, sources: Array, job: _Substitutions) -> Array:

@@ -9,6 +9,7 @@ from rownet.model.contributions import Contributions
 from rownet.model.joint import mixed_inputs
 from rownet.model.summaries import summaries_of
 from rownet.model.telling_words import telling_words
+from rownet.model.trend_parts import Evaluated, rises, trend_parts
 from rownet.tables.table import Array, Table
 
 if TYPE_CHECKING:
@@ -61,11 +62,12 @@ def contributions(
     encoder, n_columns = model.encoder, len(model.encoder.schema.needed)
     made_up_cells = summaries_of(model).background_cells(encoder)
     made_up = encoder.transform(np, made_up_cells)
-    other = model.outputs(made_up)
-    base = model.head.respond(np, other).mean(axis=0)
+    other = Evaluated.of(model, made_up_cells, made_up)
+    base = model.head.respond(np, other.outputs, other.course).mean(axis=0)
     parts = np.zeros((*wanted.shape, n_columns))
     n_at_once = min(wanted.shape[1], RESPONSES_AT_ONCE)
-    step = int(np.clip(CELLS_PER_BLOCK // (n_at_once * (other.size + 8 * n_columns)), *BLOCK_ROWS))
+    cells_per_row = n_at_once * (other.outputs.size + 8 * n_columns)
+    step = int(np.clip(CELLS_PER_BLOCK // cells_per_row, *BLOCK_ROWS))
     with np.errstate(invalid="ignore"):  # OpenBLAS can raise this flag on finite numbers
         for start in range(0, len(table), step):
             rows = slice(start, start + step)
@@ -75,12 +77,15 @@ def contributions(
                 mixed_inputs(encoder, cells, made_up_cells),
             )
             compared = Comparison(encoder, inputs, made_up, mixed)
-            own = model.outputs(inputs)
+            own = Evaluated.of(model, cells, inputs)
             for first in range(0, wanted.shape[1], n_at_once):
                 block = rows, slice(first, first + n_at_once)
-                slopes = _slopes(model, own, other, wanted[block]) / len(other)
+                slopes = _slopes(model, own, other, wanted[block]) / len(other.outputs)
                 for member, weight in zip(model.members, model.weights, strict=True):
                     parts[block] += weight * attribute(member, compared, slopes)
+            if model.head.trends:
+                by_target = trend_parts(model, own, other)
+                parts[rows] += np.take_along_axis(by_target, wanted[rows, :, None], axis=1)
     # What float32 has rounded away goes to the columns in proportion to their parts.
     left = np.take_along_axis(responses - base, wanted, axis=1) - parts.sum(axis=2)
     sizes = np.abs(parts) + SMALLEST_PROBABILITY
@@ -88,13 +93,13 @@ def contributions(
     return base, parts
 
 
-def _slopes(model: "Model", own: Array, other: Array, wanted: Array) -> Array:
+def _slopes(model: "Model", own: Evaluated, other: Evaluated, wanted: Array) -> Array:
     """Secants of the link between rows and background: [rows, wanted, background, outputs]."""
     if model.task == "multiclass":
-        return _softmax_slopes(model, own, other, wanted)
-    rise = model.head.respond(np, own)[:, None] - model.head.respond(np, other)
+        return _softmax_slopes(model, own.outputs, other.outputs, wanted)
+    rise = rises(model.head, own, other)[0]
     n_outputs = 1 if model.task == "binary" else rise.shape[2]
-    run = (own[:, None] - other)[..., :n_outputs]
+    run = (own.outputs[:, None] - other.outputs)[..., :n_outputs]
     secants = np.take_along_axis((rise / np.where(run, run, 1)).mT, wanted[..., None], axis=1)
     is_own_output = np.minimum(wanted, n_outputs - 1)[..., None, None] == np.arange(n_outputs)
     return np.asarray(secants[..., None] * is_own_output)
@@ -107,7 +112,7 @@ def _softmax_slopes(model: "Model", own: Array, other: Array, wanted: Array) -> 
     """
     along = np.linspace(0, 1, SOFTMAX_STEPS + 1)[:, None]
     path = other[:, None] + along * (own[:, None] - other)[:, :, None]
-    chances = model.head.respond(np, path.reshape(-1, path.shape[-1])).reshape(path.shape)
+    chances = model.head.respond(np, path.reshape(-1, path.shape[-1]), None).reshape(path.shape)
     chances = np.maximum(chances, SMALLEST_PROBABILITY)
     rise, run = np.diff(chances, axis=2), np.diff(np.log(chances), axis=2)
     means = np.where(np.abs(run) > 1e-8, rise / np.where(run, run, 1), chances[:, :, 1:])

@@ -217,7 +217,7 @@ class Model(Displayed):
         values, quantiles = [], []
         for cells in self.encoder.cells(self._aligned(X)):
             inputs = self.encoder.transform(np, cells)
-            values.append(self._respond(inputs))
+            values.append(self.responses(np, cells, inputs))
             quantiles.append(self.quantiles(np, cells, inputs, values[-1], levels))
         return np.concat(values), np.concat(quantiles)
 
@@ -250,10 +250,17 @@ class Model(Displayed):
 
     def respond(self, X: Any) -> Array:
         """Probabilities or values, always with two axes."""
-        return np.concat([self._respond(each) for each in self.encoder.chunks(self._aligned(X))])
+        return self.respond_to_aligned(self._aligned(X))
 
-    def _respond(self, inputs: Inputs) -> Array:
-        return np.asarray(self.head.respond(np, self.outputs(inputs)))
+    def respond_to_aligned(self, table: Table) -> Array:
+        """The same for a table that the schema has aligned. Unreadable cells get no warning."""
+        encoder = self.encoder
+        chunks = encoder.cells(table)
+        return np.concat([self.responses(np, each, encoder.transform(np, each)) for each in chunks])
+
+    def responses(self, xp: Namespace, cells: Cells, inputs: Inputs) -> Tensor:
+        """The same for some encoded rows, on any array library."""
+        return self.head.respond(xp, self.outputs(inputs, xp), self.head.course(xp, cells))
 
     def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
         """The members' outputs, blended: [rows, outputs]."""

@@ -67,7 +67,7 @@ def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None
     }
     cells = _cells(model.encoder, columns)
     inputs = model.encoder.transform(XP, cells)
-    with_spare_row = head.respond(XP, model.outputs(inputs, XP))
+    with_spare_row = model.responses(XP, cells, inputs)
     responses = with_spare_row[1:, :]
     if head.task == "regression":
         results = {"prediction": responses[:, 0] if len(head.names) == 1 else responses}

@@ -164,7 +164,7 @@ def some_responses(model: "Model", table: Table) -> tuple[Array, Array]:
     """A sample of the rows, and its predictions. A sample's unreadable cells get no warning."""
     most = _affordable(model.encoder.schema, PREDICTED_CELLS, PREDICTED_ROWS)
     rows = sample_rows(len(table), most)
-    return rows, model.head.respond(np, model.outputs(model.encoder.encode(table.take(rows))))
+    return rows, model.respond_to_aligned(model.encoder.schema.align(table.take(rows)))
 
 
 def moments(responses: Array) -> tuple[Array, Array]:

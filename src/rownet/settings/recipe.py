@@ -29,7 +29,9 @@ class Recipe:
     calibrates: bool = True
     """Fit a temperature for classes, and make amounts on a log link add up to their total."""
     reach: float = 0.0
-    """How many times the target's training range a prediction may lie beyond that range."""
+    """How many times the target's training range the members may go beyond that range."""
+    follows_trends: bool = True
+    """Continue the trends that the rows support. The members themselves level off."""
     log_link_from_skew: float = 0.9
     """A target that is never negative, and more skewed than this, is learned on a log link."""
     epoch_rows: float = math.inf
@@ -68,6 +70,7 @@ TEXTBOOK = Recipe(
     tuned_steps=False,
     calibrates=False,
     reach=3.0,
+    follows_trends=False,
     log_link_from_skew=math.inf,
 )
 """For the plain preset, which follows PyTorch's conventions."""

@@ -22,7 +22,7 @@ def curvature(dataset: EncodedData, job: Job) -> float:
     """c, or 0 where this member or this target takes no log link."""
     if job.start:  # its weights are used to its link
         return float(job.start.tensors.get("output.curvature", [0])[0])
-    settings, head, values = job.settings, dataset.head, dataset.targets.values
+    settings, head, values = job.settings, dataset.head, dataset.detrended
     applies = isinstance(settings.loss, Squared) and dataset.objective.width == 1
     if not applies or head.offset[0] <= 0 or values.min() < 0:
         return 0.0

@@ -88,7 +88,7 @@ class EpochScorer:
         dataset, head = self.dataset, self.dataset.head
         only_decisions = all(metric.of_decisions for metric, _ in self.metrics.values())
         picks_largest = only_decisions and head.task == "multiclass"  # so needs no softmax
-        responses = outputs if picks_largest else head.respond(np, outputs)
+        responses = outputs if picks_largest else head.respond(np, outputs, dataset.course_of(rows))
         return Scored.of(head, responses, dataset.targets.take(rows), dataset.sample_weights[rows])
 
     def validation_outputs(self, member: Member) -> Array:

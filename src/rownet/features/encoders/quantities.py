@@ -84,7 +84,8 @@ class QuantityEncoder(RoleEncoder):
         fill, centre, scale = np.reshape(measures, (-1, 3)).T
         extremes = np.reshape(ranges, (-1, 2))
         low, high = _scaled(np, extremes.T, centre, scale).clip(-LARGEST_INPUT, LARGEST_INPUT)
-        limits = np.stack([low - REACH * (high - low), high + REACH * (high - low)])
+        margin = 0 if style == "rich" else REACH * (high - low)  # there, only trends go on
+        limits = np.stack([low - margin, high + margin])
         shaped = np.reshape(ramps, (-1, 4, N_RAMPS)).astype(np.float32)
         start, end, slope, base = shaped.swapaxes(0, 1)
         return cls(
