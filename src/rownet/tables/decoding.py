@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import BinaryIO, cast
@@ -43,7 +44,8 @@ class TextFile:
         if encoding:
             recoded = codecs.EncodedFile(stream, "utf-8", encoding)
             stream = spooled(cast(BinaryIO, recoded), stack)
-        self.stream, self.encoding = stream, encoding or "UTF-8"
+        self._stream, self._lock = stream, threading.Lock()
+        self.encoding = encoding or "UTF-8"
         self.notes: list[str] = []
         start = peek(stream, 400)
         self._start = len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8)
@@ -62,6 +64,17 @@ class TextFile:
             if not reader.read(0):
                 break
         return reader
+
+    def whole_lines(self, offset: int, size: int) -> bytes:
+        """The bytes from `offset` to the first line end after `size` of them."""
+        with self._lock:
+            stream, rest = self._stream, b""
+            end = stream.seek(min(offset + size, stream.seek(0, io.SEEK_END)))
+            while not (found := _LINE_END.search(rest)) and (more := stream.read(256 + len(rest))):
+                if len(rest := rest + more) > _LONGEST_LINE:
+                    raise RownetError(f"It has a line of over {_LONGEST_LINE:,} bytes.")
+            stream.seek(offset)
+            return stream.read(end + (found.end() if found else len(rest)) - offset)
 
     def as_utf8(self, data: bytes) -> bytes:
         if data.isascii():
@@ -82,14 +95,7 @@ class Reader:
 
     def read(self, size: int) -> bytes:
         """Whole lines that hold more than `size` bytes, or all that are left."""
-        stream = self._text.stream
-        end = stream.seek(min(self._offset + size, stream.seek(0, io.SEEK_END)))
-        rest = b""
-        while not (line_end := _LINE_END.search(rest)) and (more := stream.read(256 + len(rest))):
-            if len(rest := rest + more) > _LONGEST_LINE:
-                raise RownetError(f"It has a line of over {_LONGEST_LINE:,} bytes, so is no table.")
-        stream.seek(self._offset)
-        data = stream.read(end + (line_end.end() if line_end else len(rest)) - self._offset)
+        data = self._text.whole_lines(self._offset, size)
         self._offset += len(data)
         if b"\r" in data and re.search(rb"\r[^\n]", data):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -99,7 +105,7 @@ class Reader:
             data = data.replace(mark, b"") if mark in data else data
         return self._text.as_utf8(data)
 
-    def lines(self, size: int = 0) -> Iterator[str]:
-        """The lines that are left. With a `size`, this is faster but reads ahead."""
-        while data := self.read(size):
+    def lines(self) -> Iterator[str]:
+        """The lines that are left."""
+        while data := self.read(1 << 14):
             yield from io.StringIO(data.decode())

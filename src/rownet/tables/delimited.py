@@ -14,11 +14,11 @@ from rownet.tables.decoding import TextFile
 from rownet.tables.dialect import Dialect, Record, arff_header, choose_delimiter
 from rownet.tables.formulas import restored
 from rownet.tables.header import Header, find_header
+from rownet.tables.overlap import one_ahead
 from rownet.tables.regular import RegularText, count, with_plain_numbers
 from rownet.tables.shape import Row, Shape, kind_of
 from rownet.tables.source import SAMPLE_ROWS, Block, Intent, check_width
 
-_READ_AHEAD = 1 << 14
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 20_000, 12
 _DEFUSED = re.compile(rb"'[\s=+@\xef-]")
 _FORMS = {"\t": "TSV", " ": "text"}
@@ -66,7 +66,7 @@ class Delimited(source.Source):
         return self._body.data(self._blocks(as_text))
 
     def _lines(self, first: int) -> Iterator[str]:
-        return self._text.reader(first).lines(_READ_AHEAD)
+        return self._text.reader(first).lines()
 
     def _sample(self, first: int) -> list[Record]:
         """The first rows. Comments and blank lines, of which there may be many, do not count."""
@@ -104,30 +104,52 @@ class Delimited(source.Source):
                 names = ["", *names]
         return [Row(number, names), *rows[1:]]
 
-    def _blocks(self, as_text: Set[str]) -> Iterator[Block]:
-        reader, line = self._text.reader(self._first_line), self._first_line
+    def _texts(self, as_text: Set[str]) -> Iterator[tuple[bytes, dict[int, pl.DataType]]]:
+        """Runs of lines that end outside quotes if they can, each with the types to parse it in."""
+        reader = self._text.reader(self._first_line)
         while data := reader.read(source.BLOCK_SIZE):
-            is_open = b'"' in data and count(data, '"') % 2
-            rest = b""  # of a quoted cell that goes on past the block's last line
+            is_open, rest = b'"' in data and count(data, '"') % 2, bytearray()
             while is_open and len(rest) < MAX_CELL_LENGTH and (more := reader.read(0)):
-                rest, is_open = rest + more, not more.count(b'"') % 2
+                rest += more
+                is_open = not more.count(b'"') % 2
             data = data + rest if rest else data
-            plain = self._regular.plain_columns(data, as_text)
-            block = None if is_open else self._regular.block(data, line, plain)
-            if block is not None and b'"' not in data and not data.endswith(b"\n\n"):
-                line = block.rows[-1] + 1 if len(block.rows) else line + 1
-            elif block is not None:
-                line += count(data, "\n")
+            yield data, self._regular.plain_columns(data, as_text)
+
+    def _blocks(self, as_text: Set[str]) -> Iterator[Block]:
+        texts, line = one_ahead(self._texts(as_text)), self._first_line
+        for data, plain in texts:
+            block = self._regular.block(data, line, plain)
+            if block is None:
+                records = self._records(data, (more for more, _ in texts), line)
+                block, line = self._tidied(records), records[-1].last + 1
+                # The rows may have run on into lines that have not been looked at.
+                plain = plain if line - records[0].first == count(data, "\n") else {}
+            elif len(block.rows) and b'"' not in data and not data.endswith(b"\n\n"):
+                line = block.rows[-1] + 1
             else:
-                lines = chain(io.StringIO(data.decode()), reader.lines())
-                records = self._dialect.records(lines, line, self._is_row)
-                kept = list(_through(records, line + count(data, "\n") - 1))
-                block, line = self._tidied(kept), kept[-1].last + 1
+                line += count(data, "\n")
             if b"'" in data and _DEFUSED.search(data):
                 block = block._replace(cells=list(map(restored, block.cells)))
             yield with_plain_numbers(block, plain)
         if line == self._first_line:
             yield self._tidied([])
+
+    def _records(self, data: bytes, later: Iterator[bytes], line: int) -> list[Record]:
+        """The rows of `data`, and of as much `later` text as it takes to end with a whole row."""
+        last = line - 1
+
+        def lines() -> Iterator[str]:
+            nonlocal last
+            for text in chain([data], later):
+                last += count(text, "\n")
+                yield from io.StringIO(text.decode())
+
+        records = []
+        for record in self._dialect.records(lines(), line, self._is_row):
+            records.append(record)
+            if record.last == last:
+                break
+        return records
 
     def _is_row(self, cells: list[str]) -> bool:
         if len(cells) != len(self.names) or len(cells) == 1:
@@ -173,11 +195,3 @@ def _omits_last_blanks(rows: Sequence[Row], width: int) -> bool:
     """Whether the file's writer does so as a habit."""
     n_short = sum(len(row.cells) < width for row in rows)
     return n_short > 1 and all(row.cells[-1] for row in rows)
-
-
-def _through(records: Iterable[Record], line: int) -> Iterator[Record]:
-    """Records up to the one that holds `line`, taking no line of text beyond them."""
-    for record in records:
-        yield record
-        if record.last >= line and record.is_complete:
-            return

@@ -25,8 +25,6 @@ class Record(NamedTuple):
     first: int
     last: int
     cells: list[str]
-    is_complete: bool = True
-    """False if further lines have been read, whose rows are yet to come."""
 
 
 class Dialect(NamedTuple):
@@ -58,8 +56,7 @@ class Dialect(NamedTuple):
                 if len(taken) == 1:
                     yield Record(first, first, cells)
                 elif all(map(is_row, split := [self._split(line) for line in taken])):
-                    for at, each in enumerate(split, first):
-                        yield Record(at, at, each, is_complete=each is split[-1])
+                    yield from (Record(at, at, each) for at, each in enumerate(split, first))
                 else:
                     next(self._reader(taken, strict=True))
                     yield Record(first, first + len(taken) - 1, cells)

@@ -91,36 +91,48 @@ def _is_worth_a_note(row: Row) -> bool:
 
 
 def _first_row(rows: list[Row], known: frozenset[str]) -> int:
-    """The position of the table's first row, under any titles, comments and export details."""
-    first = next((at for at, row in enumerate(rows) if not row.cells[0].startswith(_COMMENT)), 0)
-    if first and len(rows[first - 1].filled) > len(rows[first].cells) // 2:
-        # The last comment holds the names, unless the next row does. Or it is no comment at all.
-        shape = Shape(rows[first + 1 :], len(rows[first].cells))
-        if rows[first].has_values or shape.fits(rows[first]) or not shape.value_columns:
-            wide = [at for at in range(first) if len(rows[at].cells) == len(rows[first].cells)]
-            first = max(wide, key=lambda at: (not rows[at].has_values, at), default=first)
+    """The position of the table's first row, under any comments, titles and export details."""
+    first = _count_comments(rows)
     plain = [at for at in range(first, len(rows)) if not rows[at].is_rule] or [first]
-    top = plain[_count_titles([rows[at] for at in plain])]
+    return _under_details(rows, plain[_count_titles([rows[at] for at in plain])], known)
 
-    width = Counter(len(row.cells) for row in rows[top:]).most_common(1)[0][0]
+
+def _count_comments(rows: list[Row]) -> int:
+    """A comment as wide as the table holds the names, unless the row after the comments does."""
+    first = next((at for at, row in enumerate(rows) if not row.cells[0].startswith(_COMMENT)), 0)
+    width = len(rows[first].cells)
+    if not first or len(rows[first - 1].filled) <= width // 2:
+        return first
+    shape = Shape(rows[first + 1 :], width)
+    if shape.value_columns and not (rows[first].has_values or shape.fits(rows[first])):
+        return first
+    wide = [at for at in range(first) if len(rows[at].cells) == width]
+    return max(wide, key=lambda at: (not rows[at].has_values, at), default=first)
+
+
+def _under_details(rows: list[Row], top: int, known: frozenset[str]) -> int:
+    """Details such as "Date,2024-05-01" can be as wide as the table that follows them.
+
+    So a later row is the header if it has more of the `known` names, or if it follows a blank row
+    and little data comes before it.
+    """
+    [(width, _)] = Counter(len(row.cells) for row in rows[top:]).most_common(1)
     shape = Shape(rows[top + 1 :], width)
 
     def n_known(row: Row) -> int:
-        return len(known.intersection(map(name_key, row.cells))) if known else 0
+        return len(known.intersection(map(name_key, row.cells)))
 
-    # Details such as "Date,2024-05-01" can be as wide as the table that follows them.
     n_fitting = 0
     for at in range(top + 1, len(rows) - 1):
         row = rows[at]
         if shape.fits(row):
             if 2 * (n_fitting := n_fitting + 1) > max(at - top, 4):
                 break
-        elif len(row.filled) > width // 2 and shape.fits(rows[at + 1]) + shape.is_heading(row):
+        elif len(row.filled) > width // 2 and shape.disagreeing(row):
+            gain = n_known(row) - n_known(rows[top])
             is_apart = row.number > rows[at - 1].number + 1 and not _is_double_spaced(rows)
-            is_apart &= bool(shape.disagreeing(row)) and not shape.agreeing(row)
-            is_new = n_known(row) >= n_known(rows[top]) and row.cells != rows[top].cells
-            is_better = n_known(row) > n_known(rows[top]) and bool(shape.disagreeing(row))
-            if is_better or (is_apart and is_new and shape.is_heading(row) and 2 * at < len(rows)):
+            is_new = shape.is_heading(row) and row.cells != rows[top].cells and 2 * at < len(rows)
+            if gain > 0 or (gain == 0 and is_apart and is_new):
                 top = at
     return top
 
@@ -132,9 +144,8 @@ def _is_double_spaced(rows: list[Row]) -> bool:
 def _count_titles(rows: list[Row]) -> int:
     """How many rows of titles, notes or group names come before the first full row."""
     counts = [len(row.filled) for row in rows]
-    [(usual, _)] = Counter(len(row.cells) for row in rows if row.cells[1:]).most_common(1) or [
-        (1, 0)
-    ]
+    widths = Counter(len(row.cells) for row in rows if row.cells[1:])
+    usual = max(widths, key=widths.__getitem__, default=1)
     width = max(n for n, row in zip(counts, rows, strict=True) if len(row.cells) <= usual)
     fullest = next(at for at, count in enumerate(counts) if count >= width)
     for at, row in enumerate(rows[:fullest]):

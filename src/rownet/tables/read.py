@@ -1,7 +1,7 @@
 """The one entrance for files, folders and standard input, whole or in chunks."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,7 @@ from rownet.tables.formats import naming, open_source
 from rownet.tables.gathering import gather
 from rownet.tables.notation import Notation
 from rownet.tables.options import ReadOptions
+from rownet.tables.overlap import by_column
 from rownet.tables.source import Block, Intent, Source, check_width, name_key
 from rownet.tables.survey import Kind, Survey, settle
 from rownet.tables.table import Array, Table
@@ -299,9 +300,9 @@ class Scan:
 
     def _add(self, block: Block) -> None:
         rows, columns = block.rows, block.columns
+        read = [own for own in self.surveys if self._in_file[own] in columns]
+        by_column(lambda n: self.surveys[n].add(columns[self._in_file[n]], rows), read, len(rows))
         for own, name in self._in_file.items():
-            if name in columns and own in self.surveys:
-                self.surveys[own].add(columns[name], rows)
             if name in columns and own in self._copies:
                 self._copies[own].add(columns[name])
         self.n_rows += len(rows)
@@ -322,12 +323,18 @@ class Piece:
 
     def frame(self) -> pl.DataFrame:
         """The columns that are read, as numbers, dates, booleans and text."""
-        return pl.DataFrame([s.convert(self._cells[n]).alias(n) for n, s in self._surveys.items()])
+        return pl.DataFrame([c.alias(name) for name, c in self._each(Survey.convert).items()])
 
     def table(self) -> Table:
         """As `frame`, with each column's notation and its unreadable cells."""
-        columns = {name: each.column(self._cells[name]) for name, each in self._surveys.items()}
-        return Table(columns, len(self.rows))
+        return Table(self._each(Survey.column), len(self.rows))
+
+    def _each(self, convert: Callable[[Survey, pl.Series], Any]) -> dict[str, Any]:
+        names = list(self._surveys)
+        columns = by_column(
+            lambda name: convert(self._surveys[name], self._cells[name]), names, len(self.rows)
+        )
+        return dict(zip(names, columns, strict=True))
 
     def copies(self, typed: bool = False) -> list[pl.Series]:
         """The copied columns, as the file has them.

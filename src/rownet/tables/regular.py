@@ -56,26 +56,31 @@ class RegularText:
         self._marks = {int(options.decimal == "comma")} if options.decimal else marks
 
     def plain_columns(self, data: bytes, as_text: Set[str]) -> dict[int, pl.DataType]:
-        """The columns that may be parsed in this text. 1.234 needs its mark to be known."""
+        """The columns that may be parsed in this text. 1.234 needs its mark to be known.
+
+        Where some cell is like 007, whole numbers are read as text and parsed after a closer look.
+        """
         if self._marks != {POINT} and b"." in data:
             return {}
-        return {at: dtype for at, dtype in self._types.items() if self._names[at] not in as_text}
+        plain = {at: dtype for at, dtype in self._types.items() if self._names[at] not in as_text}
+        whole = [at for at, dtype in plain.items() if dtype == pl.Int64]
+        if whole and _has_zero_padding(data):
+            plain |= dict.fromkeys(whole, pl.String())
+        return plain
 
     def block(self, data: bytes, line: int, plain: dict[int, pl.DataType]) -> Block | None:
         """The lines as one row each, or None if Polars would refuse or misread them."""
         delimiter, quote = self._dialect.delimiter.encode(), self._dialect.quote.encode()
         has_quotes = quote in data
-        if has_quotes and (quote != b'"' or delimiter + b' "' in data):
+        if has_quotes and (quote != b'"' or count(data, '"') % 2 or delimiter + b' "' in data):
             return None
         if (comment := self._dialect.comment) and comment.encode() in data:
             return None
         if delimiter == b" " and re.search(rb"  |^ | $", data, re.M):
             return None
-        whole = {at for at, dtype in plain.items() if dtype == pl.Int64}
-        if whole and _has_zero_padding(data):
-            plain, whole = {at: dtype for at, dtype in plain.items() if at not in whole}, set()
+        plain = {at: dtype for at, dtype in plain.items() if dtype != pl.String}
         cells = self._parse(data, plain)
-        if plain and (cells is None or any(_has_long_codes(cells[:, at]) for at in whole)):
+        if plain and (cells is None or any(_has_long_codes(cells[:, at]) for at in plain)):
             cells = self._parse(data, {})
         if cells is None:
             return None
