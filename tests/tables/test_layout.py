@@ -39,12 +39,17 @@ ABOVE = {
     "many comments": [f"% line {at}" for at in range(150)],
     "details as wide as the table": ["Region,north,", "Counted,2024-05-01,by hand", ""],
     "sentence with commas": ["Farms of the north, counted in May, by hand", ""],
+    "sentence just above": ["Farms, fields, herds"],
+    "short details": ["Region:,north", "Farms:,12"],
+    "details with a date": ["Counted,2024-05-01,by hand"],
     "boxed title": ["==========", "Farms", "=========="],
 }
 UNDER = {
     "descriptions": ["Name of the farm,Land in use,Size of the herd"],
     "units": [",ha,head/farm"],
     "types": ["string,float,integer"],
+    "types that repeat": ["text,numeric,numeric"],
+    "one remark": [",,at year end"],
     "rule": ["------,------,------"],
     "rule in one cell": ["--------------------"],
     "units and rule": ["-,[ha],(n)", "===,===,==="],
@@ -54,6 +59,11 @@ BELOW = {
     "source": ["", "Source: the farmers' union"],
     "padded notes": [",,", "Figures are provisional,,", "* estimated,,"],
     "note with many commas": ["Farms in Ayr, Fife, Moray and Angus, or elsewhere, were not asked"],
+    "long remark": ["Provisional herd figures,,"],
+    "lettered notes": ["a) Estimated,,", "b) Revised,,"],
+    "short details": ["", "Farms,12"],
+    "means with any label": [summary("A typical farm", np.mean)],
+    "a narrower table": ["", "county,farms,", "Fife,7,", "Ayr,5,"],
     "count of rows": ["(12 rows)"],
     "export details": ["", "Exported:,2024-05-01,"],
     "total in another language": [summary("Gesamt", sum)],
@@ -67,6 +77,7 @@ AMONG = {
     "header again": [HEAD],
     "header with a byte-order mark": ["\ufeff" + HEAD.upper()],
     "rule": ["-----,-----,-----"],
+    "page number": ["\fPage 2"],
     "comment": ["# the second day"],
     "subtotal": [summary("Subtotal", sum, FARMS[:6])],
 }
@@ -220,6 +231,7 @@ def test_merged_cells_titles_and_notes_in_a_sheet(tmp_path):
     rows += [["Fife", 1, 2], [None, 3, None], ["Ayr", 5, 6], [None, 7, 8], [], ["Source: a survey"]]
     for row in rows:
         book.active.append(row)
+    book.active["E5"] = "check this"
     for cells in ("A1:C1", "A2:A3", "B2:C2", "A4:A5", "B5:C5", "A6:A7", "A9:C9"):
         book.active.merge_cells(cells)
     book.save(path := tmp_path / "herds.xlsx")

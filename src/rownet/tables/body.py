@@ -118,28 +118,37 @@ class Body:
         starts = [at for at, step in enumerate(steps, 1) if step > usual]
         n_filled = min((len(row.filled) for row in shape.rows[:-TAIL_ROWS] or rows[:3]), default=0)
 
-        def is_outside(row: Row, is_apart: bool) -> bool:
-            is_ragged = len(row.cells) != len(shape.kinds)
-            if shape.is_note(row) or (is_ragged and self._is_remark(row)):
-                return True
-            is_unlike = len(row.filled) < n_filled or bool(shape.disagreeing(row)) or is_ragged
-            return is_apart and is_unlike and not shape.fits(row) and not row.is_blank
+        def is_odd(row: Row) -> bool:
+            return len(row.cells) != len(shape.kinds) or bool(shape.disagreeing(row))
+
+        def is_outside(part: Sequence[Row]) -> bool:
+            """For rows that a blank row sets apart."""
+            are_sparse = all(len(row.filled) < n_filled for row in part)
+            if self._is_new_heading(part[0]) or (are_sparse and any(map(is_odd, part))):
+                return len(part) < len(rows) / 2 or not any(map(shape.fits, part))
+            return (are_sparse or all(map(is_odd, part))) and not any(
+                shape.fits(row) or row.is_blank for row in part
+            )
 
         while end > 1:
             start = max((at for at in starts if at < end), default=end)
-            part = rows[start:end]
-            is_another_table = len(part) < start and part and self._is_new_heading(part[0])
-            if is_another_table or (part and all(is_outside(row, True) for row in part)):
+            if start < end and is_outside(rows[start:end]):
                 end = start
-            elif is_outside(rows[end - 1], False):
+            elif shape.is_note(rows[end - 1]) or self._is_remark(rows[end - 1]):
                 end -= 1
             else:
                 break
         return end
 
     def _is_remark(self, row: Row) -> bool:
-        """Whether a row of the wrong width is words alone, where the data has values."""
-        return bool(self._shape.value_columns) and not row.has_values
+        """Whether a row is words alone, and has the wrong width or one word in place of a value."""
+        shape = self._shape
+        if row.has_values or not shape.value_columns:
+            return False
+        is_stray = len(row.filled) == 1 and any(
+            a in shape.value_columns for a in shape.disagreeing(row)
+        )
+        return len(row.cells) != len(shape.kinds) or (is_stray and not self._intent.every_row)
 
     def _is_new_heading(self, row: Row) -> bool:
         return self._shape.is_heading(row) and _key(row) not in self._header_rows
@@ -152,6 +161,8 @@ class Body:
             return width > 1 or bool(shape.value_columns)
         if shape.is_note(row):  # if it has a row's width, it may be a case with one cell filled
             return len(row.cells) != width or not self._intent.every_row
+        if len(row.cells) == 1 < width and self._is_remark(row):  # such as a page number
+            return True
         if is_comment and (len(row.cells) != width or shape.disagreeing(row)):
             return True
         if shape.is_heading(row):

@@ -38,7 +38,7 @@ class Delimited(source.Source):
             delimiter = options.delimiter or choose_delimiter(self._lines(first))
             self._form, self._dialect = _FORMS.get(delimiter, "CSV"), Dialect(delimiter)
             sample = self._sample(first)
-            header = find_header(self._with_row_names(list(map(_row, sample))), intent)
+            header = find_header(self._with_row_names(self._marked(sample)), intent)
         self.names = restored(pl.Series(header.names)).to_list()
         self.unnamed, self.repeated = header.unnamed, header.repeated
         self.is_typed = False
@@ -89,11 +89,23 @@ class Delimited(source.Source):
                 break
         return sample
 
+    def _marked(self, sample: list[Record]) -> list[Row]:
+        """The sample's rows, with those that are punctuated like a sentence marked."""
+        if not sample:
+            return []
+        first, last = sample[0].first, sample[-1].first
+        lines = dict(zip(range(first, last + 1), self._lines(first), strict=False))
+        spaced = {at for at, line in lines.items() if 0 < line.count(", ") == line.count(",")}
+        spaced = (
+            spaced if self._dialect.delimiter == "," and 2 * len(spaced) < len(lines) else set()
+        )
+        return [_row(each)._replace(is_spaced=each.first in spaced) for each in sample]
+
     def _with_row_names(self, rows: list[Row]) -> list[Row]:
         """R writes no header cell over its row names, and NumPy writes a `#` before its names."""
         if len(rows) < 2 or not rows[0].cells:
             return rows
-        (number, names), data = rows[0], [row.cells for row in rows[1:] if row.cells]
+        names, data = rows[0].cells, [row.cells for row in rows[1:] if row.cells]
         if self._dialect.delimiter == " " and names[0] == "#":
             names = names[1:]
         is_short = all(len(cells) == len(names) + 1 for cells in data) and any(c[-1] for c in data)
@@ -102,7 +114,7 @@ class Delimited(source.Source):
             line = next(self._lines(rows[1].number))
             if self._dialect.delimiter != "," or line.startswith('"'):
                 names = ["", *names]
-        return [Row(number, names), *rows[1:]]
+        return [rows[0]._replace(cells=names), *rows[1:]]
 
     def _texts(self, as_text: Set[str]) -> Iterator[tuple[bytes, dict[int, pl.DataType]]]:
         """Runs of lines that end outside quotes if they can, each with the types to parse it in."""
@@ -182,7 +194,7 @@ class Delimited(source.Source):
         if len(row.cells) >= self._n_named:
             return False
         if len(row.cells) == 1 and not shape.agreeing(row):
-            return True
+            return not self._omits_last_blanks or shape.is_note(row)
         lacks_values = any(at >= len(row.cells) for at in shape.value_columns)
         return bool(shape.disagreeing(row)) or (lacks_values and not self._omits_last_blanks)
 

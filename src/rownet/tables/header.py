@@ -11,10 +11,11 @@ from rownet.tables.shape import Row, Shape, kind_of
 from rownet.tables.source import Intent, check_width, name_key, rows_in_words
 from rownet.tables.units import UNIT
 
-_UNIT = re.compile(rf"{UNIT}|\[.+\]|\(.+\)|<[a-z]+>|[^\W\d]+/\w+|years?|days?|-+|:?-+:?")
+_TYPE = "numeric|number|int(?:eger)?|float|double|real|continuous|string|text|categorical|date"
+_UNIT = re.compile(rf"{UNIT}|{_TYPE}|\[.+\]|\(.+\)|<[a-z]+>|[^\W\d]+/\w+|[^\w?]+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 _MADE_UP_NAME = re.compile(r"column_[0-9]+")
-_COMMENT = ("#", "%", "//")
+_COMMENT = ("#", "%", "//", "; ")
 _MAX_HEADER_ROWS = 4
 
 
@@ -113,8 +114,8 @@ def _count_comments(rows: list[Row]) -> int:
 def _under_details(rows: list[Row], top: int, known: frozenset[str]) -> int:
     """Details such as "Date,2024-05-01" can be as wide as the table that follows them.
 
-    So a later row is the header if it has more of the `known` names, or if it follows a blank row
-    and little data comes before it.
+    So a later row is the header if it has more of the `known` names or, with little data before it,
+    if it follows a blank row, a sentence or a row that holds values.
     """
     [(width, _)] = Counter(len(row.cells) for row in rows[top:]).most_common(1)
     shape = Shape(rows[top + 1 :], width)
@@ -132,7 +133,9 @@ def _under_details(rows: list[Row], top: int, known: frozenset[str]) -> int:
             gain = n_known(row) - n_known(rows[top])
             is_apart = row.number > rows[at - 1].number + 1 and not _is_double_spaced(rows)
             is_new = shape.is_heading(row) and row.cells != rows[top].cells and 2 * at < len(rows)
-            if gain > 0 or (gain == 0 and is_apart and is_new):
+            is_detail = rows[top].is_spaced or rows[top].has_values
+            is_better = is_detail and all(row.cells) and not all(map(_UNIT.fullmatch, row.cells))
+            if gain > 0 or (gain == 0 and is_new and (is_apart or (is_better and not n_fitting))):
                 top = at
     return top
 
@@ -157,7 +160,10 @@ def _count_titles(rows: list[Row]) -> int:
         is_lone_title = counts[at] == 1 and bool(row.cells[0])
         is_groups = counts[at] < width - 1 and data_follows
         is_apart = rows[better].number > row.number + 1 and not _is_double_spaced(rows)
-        if rows[better].has_values or not (is_lone_title or is_groups or is_apart):
+        is_short = len(row.cells) < len(rows[better].cells) == usual
+        if rows[better].has_values and not (is_short and is_apart):
+            return at
+        if not (is_lone_title or is_groups or is_apart or is_short):
             return at
     return fullest
 
@@ -220,8 +226,10 @@ def _continues(top: Row, row: Row, below: Sequence[Row], every_row: bool) -> boo
         return False
     names = [*top.cells, *[""] * len(row.cells)]
     under_names = [bool(names[at]) for at, cell in enumerate(row.cells) if cell]
+    has_no_label = shape.lacks_its_label(row)
+    if has_no_label and any(at in shape.value_columns for at in shape.disagreeing(row)):
+        return len(shape.agreeing(row)) <= len(shape.disagreeing(row))
     if row.has_values and shape.agreeing(row):
-        has_no_label = not row.cells[0] and all(shape.columns[0])
         return has_no_label and not all(under_names) and _are_numbered_names(row, shape)
     if all(map(_UNIT.fullmatch, row.filled)) and shape.value_columns and len(top.cells) > 1:
         # Dashes alone could be a row of blanks, which must get its prediction.
@@ -230,7 +238,7 @@ def _continues(top: Row, row: Row, below: Sequence[Row], every_row: bool) -> boo
         return True
     # With one column of numbers, its word must tell more than "unknown" would.
     return not shape.agreeing(row) and any(
-        _words(row.cells[at]) & _words(names[at]) or (not names[at] and not row.cells[0])
+        _words(row.cells[at]) & _words(names[at])
         for at in shape.disagreeing(row)
         if at in shape.value_columns
     )

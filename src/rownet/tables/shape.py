@@ -13,7 +13,7 @@ CellKind = Literal["blank", "number", "date", "boolean", "word"]
 
 # Polars runs these two patterns as well.
 RULE = r"^[-=_+:|~*─═ ]*[-=_~*─═]{3}[-=_+:|~*─═ ]*$"
-PROSE = r"^(?:[#*†‡%(\[©]|//|```)|^[^:]{2,40}:(?: |$)|^\S+(?: \S+){3}"
+PROSE = r"^(?:[#*†‡%(\[©]|//|```|\w\) )|^[^:]{2,40}:(?: |$)|^\S+(?: \S+){3}"
 
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DIGIT = re.compile(r"\d")
@@ -25,6 +25,8 @@ class Row(NamedTuple):
 
     number: int
     cells: list[str]
+    is_spaced: bool = False
+    """Whether a space follows each delimiter, as in a sentence, though not in the rows of data."""
 
     @property
     def filled(self) -> list[str]:
@@ -111,14 +113,19 @@ class Shape:
         if row.is_rule or not (filled := row.filled):
             return bool(row.filled)
         at = row.cells.index(filled[0])
-        if kind_of(filled[0]) != "word" or not re.match(PROSE, filled[0]):
-            return False
         is_labelled = filled[0].endswith(":") and len(filled) == 2 < len(self.kinds)
-        if len(self.kinds) == 1 or (len(filled) > 1 and not is_labelled):
+        if kind_of(filled[0]) != "word" or (len(filled) > 1 and not is_labelled):
             return False
-        fuller = [each.cells[at : at + 1] for each in self.rows if len(each.filled) > len(filled)]
-        is_usual = 2 * len(fuller) < len(self.rows) or not fuller
-        return not (is_usual or any(re.match(PROSE, cell) for cells in fuller for cell in cells))
+        fuller = ["".join(r.cells[at : at + 1]) for r in self.rows if len(r.filled) > len(filled)]
+        if 2 * len(fuller) < len(self.rows) or not fuller:
+            return False
+        if " " in filled[0] and len(filled[0]) > max(2 * max(map(len, fuller)), 15):
+            return True
+        return bool(re.match(PROSE, filled[0])) and not any(re.match(PROSE, c) for c in fuller)
+
+    def lacks_its_label(self, row: Row) -> bool:
+        """Whether the row's first cell is blank, where every row of data has one."""
+        return not row.cells[0] and self.columns[0].count("") <= (row in self.rows)
 
 
 def _commonest_kind(cells: Sequence[str]) -> CellKind:

@@ -27,7 +27,7 @@ _STATISTICS: dict[str, list[Statistic]] = {
     "min|minimum": [np.min],
     "max|maximum": [np.max],
     "sd|std|stdev|deviation": [np.std, partial(np.std, ddof=1)],
-    "n|count": [len],
+    "n|count": [np.size],
 }
 _PLAIN_LABEL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.I)
 _EDGE_ROWS = 8
@@ -70,7 +70,8 @@ class Totals:
         rows = rows if first else rows[::-1]
         found = []
         for at, row in enumerate(rows[:_EDGE_ROWS]):
-            if not (self._statistics(row) or self._is_outsize(row, rows[at + 1 : at + 20])):
+            is_outsize = self._is_outsize(row, rows[at + 1 : at + 20])
+            if not (self._statistics(row) or is_outsize or self._may_hold_means(row)):
                 break
             found.append(row)
         return found
@@ -92,6 +93,19 @@ class Totals:
             n_filled += not math.isnan(value)
             n_outsize += len(rest) > 2 and abs(value) >= 0.999 * abs(np.nansum(rest)) > 0
         return 2 * n_outsize > n_filled
+
+    def _may_hold_means(self, row: Row) -> bool:
+        """Whether it lacks its label, has a fraction among whole numbers, or lies at the mean."""
+        shape = self._shape
+        if len(self._columns) < 2 or len(row.cells) < len(shape.kinds):
+            return False
+        for at in self._columns[:3]:
+            others = [r.cells[at] for r in shape.rows if r.number != row.number and r.cells[at:]]
+            if "." in row.cells[at] and "".join(others).isdigit():
+                return True
+        values = np.array([_number(cell) for cell in others])
+        mean = np.nansum(values) / max(1, np.isfinite(values).sum())
+        return shape.lacks_its_label(row) or _is_near(_number(row.cells[at]), mean, True)
 
     @cached_property
     def _summaries(self) -> dict[int, Row]:
@@ -143,24 +157,33 @@ class Totals:
 
     def _matches(self, stated: Array, pool: Array, statistics: list[Statistic]) -> bool:
         """Whether most of a row's numbers are the statistic of their columns in `pool`."""
-        is_named = bool(statistics)
-        hits, n_filled, most_parts = [], 0, 0
-        for value, column in zip(stated, pool.T, strict=True):
-            parts = column[np.isfinite(column)]
-            if not math.isfinite(value) or np.count_nonzero(parts) < 2:
-                continue
-            n_filled += 1
-            for statistic in statistics or [np.sum]:
-                if _is_near(value, statistic(parts), is_named):
-                    hits.append(statistic)
-                    most_parts = max(most_parts, int(np.count_nonzero(parts)))
-                    break
-        if not is_named:
-            return 2 * len(hits) > n_filled and most_parts >= (3 if len(hits) > 1 else 5)
+        columns = [
+            (value, column[np.isfinite(column)])
+            for value, column in zip(stated, pool.T, strict=True)
+        ]
+        columns = [
+            (v, parts) for v, parts in columns if math.isfinite(v) and np.count_nonzero(parts) > 1
+        ]
+        if not statistics:
+            return _is_unlabelled_summary(columns)
+        n_filled, hits = len(columns), []
+        for value, parts in columns:
+            hits += [each for each in statistics if _is_near(value, each(parts), True)][:1]
         if np.sum in hits and not self._intent.every_row:
             return True  # the other columns may hold ratios
         is_telling = np.sum in hits or len(hits) > 1 or statistics == [np.mean]
         return 2 * len(hits) > n_filled and is_telling
+
+
+def _is_unlabelled_summary(columns: Sequence[tuple[float, Array]]) -> bool:
+    """With no label to go by, the match must be too good for chance."""
+    sums = [parts for value, parts in columns if _is_near(value, parts.sum(), False)]
+    if 2 * len(sums) > len(columns):
+        return max(map(np.count_nonzero, sums)) >= (3 if len(sums) > 1 else 5)
+    # The centre of a designed experiment is at the mean too, but its values recur.
+    is_mean = [_is_near(value, parts.mean(), value % 1 != 0) for value, parts in columns]
+    is_new = any(len(parts) >= 5 and value % 1 and value not in parts for value, parts in columns)
+    return len(columns) > 1 and all(is_mean) and is_new
 
 
 def _is_near(stated: float, exact: float, may_be_rounded: bool) -> bool:

@@ -13,7 +13,7 @@ from rownet.tables.body import Body
 from rownet.tables.frames import LARGEST_EXACT
 from rownet.tables.header import find_header
 from rownet.tables.shape import Row
-from rownet.tables.source import SAMPLE_ROWS, Block, Intent, Source, cell_text, numbered
+from rownet.tables.source import SAMPLE_ROWS, Block, Intent, Source, cell_text, name_key, numbered
 from rownet.tables.spelling import THOUSANDS_OR_DECIMALS
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -47,6 +47,7 @@ class Workbook(Source):
         self._grid += sheet.to_python()
         merges = [((r0, c0 - left), (r1, c1 - left)) for (r0, c0), (r1, c1) in _merges(sheet)]
         self._fill(merges, across_from=None)
+        self._side_notes = self._cut_side_notes(intent.known)
         first = (intent.options.header_row or top + 1) - 1
         sample = enumerate(self._grid[first : first + SAMPLE_ROWS], first + 1)
         header = find_header([Row(at, list(map(cell_text, row))) for at, row in sample], intent)
@@ -64,7 +65,7 @@ class Workbook(Source):
     def _data(self) -> Block:
         """Notes and totals go first, so that they have no say in the types of the columns."""
         [block] = self._body.data([self._everything])
-        self.notes = self._body.notes
+        self.notes = self._side_notes + self._body.notes
         if len(block.rows) == len(self._everything.rows):
             return block
         return self._block(block.rows)
@@ -78,6 +79,18 @@ class Workbook(Source):
         cells = [self._grid[number - 1] for number in rows.to_list()]
         columns = zip(*cells, strict=True) if cells else [()] * len(self.names)
         return Block(self.names, list(map(_column, columns)), rows)
+
+    def _cut_side_notes(self, known: frozenset[str]) -> list[str]:
+        """Leave out the few cells that an empty column sets apart, to the right of the table."""
+        counts = [len(column) - column.count("") for column in zip(*self._grid, strict=True)]
+        if not counts or 0 not in counts[(fullest := counts.index(max(counts))) :]:
+            return []
+        end = counts.index(0, fullest)
+        aside = [cell_text(cell) for row in self._grid for cell in row[end:] if cell != ""]
+        if 4 * max(counts[end:]) > counts[fullest] or known.intersection(map(name_key, aside)):
+            return []
+        self._grid = [row[:end] for row in self._grid]
+        return [f"Left out the cells beside the table: {listed(aside, most=2)}."] * bool(aside)
 
     def _fill(self, merges: Sequence[Merge], across_from: int | None) -> None:
         """Give a merged range's value to each of its rows, or to each column in rows of data."""
