@@ -12,9 +12,11 @@ SHARED = {"batch_size": 32, "max_epochs": 5, "learning_rate": 0.01}
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_compile_cache(tmp_path_factory):
+def own_compile_cache(tmp_path_factory, worker_id):
+    """Not the user's, but one for all of xdist's workers, whose folders have one parent."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROWNET_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ROWNET_CACHE", str((own.parent if worker_id != "master" else own) / "cache"))
         yield
 
 
