@@ -36,6 +36,14 @@ class Trial:
         return pooled(parts, np.ones(len(parts))).thinned(CELLS_TO_COMPARE)
 
     @property
+    def late_gain(self) -> float:
+        """By what fraction the second half of the schedule lowered the validation loss."""
+        curves = [[row["val_loss"] for row in each.history] for each in self.tried if each.history]
+        half = max(1, self.settings.max_epochs // 2)
+        gains = [min(curve[:half]) / max(min(curve), 1e-12) - 1 for curve in curves]
+        return float(np.mean(gains or [0]))
+
+    @property
     def chosen_epoch(self) -> int:
         """Averaging cancels some of each member's overfitting, so this leans late."""
         histories = [each.history for each in self.tried if each.history and len(each.outputs)]
@@ -77,7 +85,13 @@ class JobPlanner:
         return Trial(changes, self.settings.varied(changes))
 
     def try_out(self, trials: Sequence[Trial], n_folds: int, time_fraction: float) -> None:
-        places = [(trial, self.folds[fold]) for fold in range(n_folds) for trial in trials]
+        """On those of the first `n_folds` folds that each has not yet been tried on."""
+        places = [
+            (trial, self.folds[fold])
+            for fold in range(n_folds)
+            for trial in trials
+            if fold >= len(trial.tried)
+        ]
         owners = {self._job(trial.settings, *split): trial for trial, split in places}
         self.next_fold = n_folds
         for trained in self._run(list(owners), time_fraction):

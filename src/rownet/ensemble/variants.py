@@ -1,5 +1,7 @@
 """Train a fit's members and weigh them."""
 
+import math
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +14,8 @@ from rownet.model import Member
 from rownet.tables.table import Array
 from rownet.training.history import History
 from rownet.training.loop import Trained
+
+PILOT_FOLDS = 2
 
 
 class Ensemble(NamedTuple):
@@ -34,6 +38,8 @@ def train_ensemble(planner: JobPlanner) -> Ensemble:
     weights = np.full(len(trials), 1 / len(trials))
     n_further = settings.n_members - n_folds * len(trials)
     if n_folds:
+        if settings.recipe.efforts and not planner.starts:
+            trials = _after_a_pilot(planner, trials, min(n_folds, PILOT_FOLDS))
         planner.try_out(trials, n_folds, time_fraction=1 - 0.5 * n_further / settings.n_members)
         trials = complete(trials)
         outputs = [temperature_scaled(dataset, settings, trial.held) for trial in trials]
@@ -45,6 +51,25 @@ def train_ensemble(planner: JobPlanner) -> Ensemble:
         planner.add(allot(trials, weights, n_further))
         weights = np.array([len(trial.added) for trial in trials], float)
     return blend(trials, weights)
+
+
+def _after_a_pilot(planner: JobPlanner, trials: list[Trial], n_folds: int) -> list[Trial]:
+    """The trials, for as many epochs as a short run shows to be worth while."""
+    settings, progress = planner.settings, planner.executor.progress
+
+    def at_effort(fraction: float) -> list[Trial]:
+        epochs = math.ceil(fraction * settings.max_epochs)
+        return [planner.trial({**trial.changes, "max_epochs": epochs}) for trial in trials]
+
+    (_, least), *more = settings.recipe.efforts
+    short, began = at_effort(least), time.monotonic()
+    planner.try_out(short[:1], n_folds, time_fraction=n_folds / settings.n_members)
+    effort = max((each for gain, each in more if short[0].late_gain > gain), default=least)
+    seconds_needed = (time.monotonic() - began) / n_folds * settings.n_members
+    if effort == least or progress.stopping or progress.seconds_left < seconds_needed:
+        return short
+    progress.n_runs += n_folds
+    return at_effort(effort)
 
 
 def complete(trials: Sequence[Trial]) -> list[Trial]:

@@ -10,7 +10,6 @@ from rownet.tables.table import Array
 N_WAVES = 8
 N_OCTAVES = 6
 N_MIXES = 4
-MIX_SPREAD = 0.3
 LEVEL_WIDTH = 8
 
 
@@ -39,7 +38,11 @@ def is_trained(name: str) -> bool:
 
 
 def init_parameters(
-    architecture: Architecture, widths: Widths, rng: np.random.Generator, frequency: float | None
+    architecture: Architecture,
+    widths: Widths,
+    rng: np.random.Generator,
+    frequency: float | None,
+    loudness: float = 0.3,
 ) -> dict[str, Array]:
     """PyTorch's start for a textbook network or, given a `frequency`, the default recipe's."""
     parameters = {}
@@ -64,5 +67,5 @@ def init_parameters(
         parameters["numbers.scale"] = np.ones(widths.numbers)
         parameters["numbers.frequency"] = frequency * 2**-octaves
         parameters["numbers.phase"] = rng.random(waves)
-        parameters["numbers.mix"] = rng.normal(0, MIX_SPREAD, (widths.numbers, N_MIXES, N_WAVES))
+        parameters["numbers.mix"] = rng.normal(0, loudness, (widths.numbers, N_MIXES, N_WAVES))
     return {name: tensor.astype(np.float32) for name, tensor in parameters.items()}

@@ -25,9 +25,8 @@ TEXTBOOK_OPTIMIZERS = {
     "adamw": (1e-3, 0.9, 1e-2),
     "muon": (2e-2, 0.95, 0.0),
 }
-ADAM_RATE_IN_MUON = 0.2
-"""Muon steps the hidden layers' weights; AdamW steps the rest, at this share of the rate."""
 ADAM_BETAS_IN_MUON = (0.9, 0.95)
+"""Muon steps the hidden layers' weights, and AdamW the rest."""
 OWN_OPTIMIZER = (1e-3, 0.0, 0.0)
 
 
@@ -48,7 +47,7 @@ def resolve(given: Mapping[str, Any], shape: Shape, **kept: Any) -> Settings:
     values = _plain(given) if preset == "plain" else _recipe(preset, given, shape)
     values = _shared(shape) | values | {**kept, **given, "given": frozenset(given)}
     if values["optimizer"] != "muon":  # the variants' rates are Muon's
-        values["given"] |= {"learning_rate", "weight_decay"}
+        values["given"] |= {"learning_rate", "momentum", "weight_decay"}
     for name in PER_LAYER:
         values[name] = _per_layer(name, values[name], len(values["hidden"]))
     if values["n_jobs"] < 0:
@@ -120,7 +119,11 @@ def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, An
     values |= recipe.choose(preset, shape.task, shape.n_rows)
     changes: dict[str, Any] = {}
     if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
-        changes |= {"overrun": math.inf, "tolerance": 0.0}  # these two judge by the usual loss
+        changes |= {
+            "overrun": math.inf,
+            "tolerance": 0.0,
+            "efforts": (),
+        }  # these judge by the usual loss
     if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
         changes["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
     if given.keys() & {"n_members", "hidden", "loss"} or given.get("warm_start"):

@@ -20,8 +20,17 @@ class Recipe:
     """How the table is encoded."""
     frequency: float | None = 1.0
     """The highest starting frequency of the number embeddings. None: no embeddings."""
+    loudness: float = 0.3
+    """The spread of the weights that mix an embedding's waves, at the start."""
     informed_start: bool = True
     """Start at the constant model, with each input scaled by its association with the target."""
+    smallest_scale: float = 0.25
+    """An input that shows nothing alone may still matter with others, so it is only turned down."""
+    first_layer_rate: float = 1.0
+    adam_rate: float = 0.2
+    """Multiples of Muon's rate: for the first layer, and for the tensors that AdamW steps."""
+    level_dropout: float = 0.3
+    """This fraction of look-ups goes to the unknown level, which is how that one is trained."""
     fills_last_batch: bool = True
     """Top up an epoch's last batch with its first rows, since a small batch is a noisy step."""
     tuned_steps: bool = True
@@ -52,6 +61,9 @@ class Recipe:
     """Changes to the settings or to this recipe, each of which some members take."""
     trial_folds: int = 0
     """On how many folds each variant is tried."""
+    efforts: tuple[tuple[float, float], ...] = ()
+    """Pairs of a gain and a fraction of `max_epochs`. A pilot runs for the first fraction. If the
+    second half of its run lowers the loss by a later pair's gain, members run for that fraction."""
     prior_picks: int = 2
     """Each variant enters the greedy blend as if it had been picked this often."""
     refit_votes: int = 2
@@ -81,19 +93,18 @@ OPTIMIZERS = {
     "adagrad": (5e-2, 0.0, 0.0),
     "adam": (1e-2, 0.9, 0.0),
     "adamw": (1e-2, 0.9, 0.3),
-    "muon": (8e-2, 0.95, 0.15),
+    "muon": (8e-2, 0.95, 0.13),
 }
 # No one setting suits all tables, so each of these is tried, and weighed on validation rows.
 VARIANTS: tuple[Changes, ...] = (
-    {"frequency": 2.0},
-    {"frequency": 0.2},
-    {"frequency": 4.0, "dropout": (0.1,), "learning_rate": 0.05, "weight_decay": 0.05},
+    {"frequency": 1.0, "loudness": 0.6, "level_dropout": 0.1}
+    | {"learning_rate": 0.04, "momentum": 0.9, "first_layer_rate": 3.0, "adam_rate": 0.4},
+    {"frequency": 0.4, "smallest_scale": 0.1, "level_dropout": 0.1}
+    | {"learning_rate": 0.11, "adam_rate": 0.7},
+    {"frequency": 5.0, "loudness": 0.6} | {"learning_rate": 0.1, "momentum": 0.9, "adam_rate": 0.4},
 )
-CAUTIOUS_VARIANTS: tuple[Changes, ...] = (
-    {"frequency": 1.0},
-    {"frequency": 0.4, "dropout": (0.25,), "learning_rate": 0.025},
-    {"frequency": 2.0, "dropout": (0.15,), "learning_rate": 0.03},
-)
+LARGE_TABLE_VARIANTS: tuple[Changes, ...] = ({"frequency": 2.0}, {"frequency": 0.2})
+"""Runs of many steps need no such haste."""
 
 N_FOLDS = 8
 SMALL_TABLE = 3000
@@ -106,6 +117,12 @@ ENSEMBLE_SIZES = {
 }
 ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
+EFFORTS = {
+    "fast": ((0.0, 0.4), (0.08, 1.0)),
+    "default": ((0.0, 0.4), (0.04, 0.7), (0.08, 1.0)),
+    "best": (),
+}
+"""Most tables are noisy, and give up all they hold in a few hundred steps."""
 MAX_EPOCHS = 150
 SEARCH_SECONDS = 120.0
 MIN_EPOCHS = 3
@@ -114,20 +131,20 @@ MIN_EPOCH_ROWS = 1_000_000
 
 def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
     """The preset's value for each setting, the `recipe` among them."""
-    width = 64 if n_rows < LARGE_TABLE else 128
+    is_large = n_rows >= LARGE_TABLE
+    width = 128 if is_large else 64
     batch_size = min(1024, max(32, 2 ** round(math.log2(2.5 * math.sqrt(n_rows)))))
     rows_seen = ROWS_SEEN_PER_ROOT[preset] * math.sqrt(n_rows)
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
-    n_variants, n_folds, n_refits = ENSEMBLE_SIZES[preset][
-        (n_rows >= SMALL_TABLE) + (n_rows >= LARGE_TABLE)
-    ]
+    n_variants, n_folds, n_refits = ENSEMBLE_SIZES[preset][(n_rows >= SMALL_TABLE) + is_large]
     recipe = Recipe(
         epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
         overrun=4.0 if task == "regression" else 2.5,
         tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
         smoothing=0.3 if task in ("binary", "multilabel") else 0.0,
-        variants=(CAUTIOUS_VARIANTS if cautious else VARIANTS)[:n_variants],
+        variants=(LARGE_TABLE_VARIANTS if is_large else VARIANTS)[:n_variants],
+        efforts=() if is_large else EFFORTS[preset],
         trial_folds=n_folds,
         closed_form=("linear",) if n_rows < SMALL_TABLE else (),
     )

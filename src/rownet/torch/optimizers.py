@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn, optim
 
 from rownet.errors import RownetError
-from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
+from rownet.settings.presets import ADAM_BETAS_IN_MUON
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
 from rownet.torch.building import as_array
@@ -148,7 +148,7 @@ def _optimizers(
             in_hidden = {id(each.weight) for each in linear[:-1]}
             hidden = [each for each in parameters if id(each) in in_hidden]
             others = [each for each in parameters if id(each) not in in_hidden]
-            adam |= {"lr": rate * ADAM_RATE_IN_MUON, "betas": ADAM_BETAS_IN_MUON}
+            adam |= {"lr": rate * settings.recipe.adam_rate, "betas": ADAM_BETAS_IN_MUON}
             pair: list[optim.Optimizer] = [optim.AdamW(others, **adam)] if others else []
             return pair + ([optim.Muon(hidden, momentum=momentum, **shared)] if hidden else [])
     try:

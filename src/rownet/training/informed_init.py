@@ -11,12 +11,14 @@ MAX_OUTPUTS = 32
 N_BINS = 6
 CHANCE = 0.7
 """Noise explains 1 for each degree of freedom, on average. Most of that is taken off."""
-SMALLEST_SCALE = 0.25
-"""An input that shows nothing alone may still matter with others, so it is only turned down."""
 
 
 def inform(
-    tensors: dict[str, Array], dataset: EncodedData, rows: Array, means: TargetEncoding | None
+    tensors: dict[str, Array],
+    dataset: EncodedData,
+    rows: Array,
+    means: TargetEncoding | None,
+    floor: float,
 ) -> None:
     """Set the output bias to the prior. Scale each input by its association with the target."""
     tensors["output.bias"] = dataset.objective.start(
@@ -34,7 +36,7 @@ def inform(
         [explained_by_bins(inputs.numbers, targets), _by_line(direct, targets)]
     )
     strength = np.sqrt(np.maximum(explained, 0))
-    scales = SMALLEST_SCALE + (1 - SMALLEST_SCALE) * strength / (strength.max(initial=0) + 1e-9)
+    scales = floor + (1 - floor) * strength / (strength.max(initial=0) + 1e-9)
     of_numbers, of_direct = np.split(scales.astype(np.float32), [inputs.numbers.shape[1]])
     if len(of_direct):
         tensors["direct.scale"] *= of_direct

@@ -20,7 +20,7 @@ from rownet.tables.table import Array
 from rownet.training import log_link
 from rownet.training.compiled.devices import find_device, place
 from rownet.training.compiled.feed import Feed
-from rownet.training.compiled.optimizers import init_optimizer_state
+from rownet.training.compiled.optimizers import Constants, init_optimizer_state
 from rownet.training.compiled.packing import Packing
 from rownet.training.compiled.padding import Padding
 from rownet.training.compiled.programs import MAX_PROGRAMS, program
@@ -55,9 +55,11 @@ class CompiledLearner:
             levels=dataset.encoder.n_levels,
             outputs=dataset.objective.width,
         )
-        tensors = init_parameters(architecture, widths, rng, settings.recipe.frequency)
+        tensors = init_parameters(
+            architecture, widths, rng, settings.recipe.frequency, settings.recipe.loudness
+        )
         if settings.recipe.informed_start:
-            inform(tensors, as_learned, job.train, means)
+            inform(tensors, as_learned, job.train, means, settings.recipe.smallest_scale)
         if monotone := dataset.encoder.monotone:
             tensors |= monotone_parameters(tensors, len(monotone.source), rng)
         has_levels = bool(dataset.encoder.schema.levels)
@@ -74,11 +76,7 @@ class CompiledLearner:
             packing=Packing.of(trained) if isinstance(settings.optimizer, str) else Packing(),
         )
         self.device = find_device(settings.device)
-        penalties = settings.weight_decay, settings.l1
-        constants = settings.momentum, *penalties, settings.dropout, sum(widths.blocks), curvature
-        hyperparameters = Hyperparameters._make(
-            [*(np.array(each, np.float32) for each in constants), np.uint32(seed)]
-        )
+        hyperparameters = _hyperparameters(settings, sum(widths.blocks), curvature, seed)
         self.now, self.hyperparameters = jax.device_put(
             (_init_state(self.config, start), hyperparameters), self.device
         )
@@ -141,6 +139,18 @@ class CompiledBackend:
 
     def __repr__(self) -> str:
         return "built-in"
+
+
+def _hyperparameters(
+    settings: Settings, n_inputs: int, curvature: float, seed: int
+) -> Hyperparameters:
+    recipe, as_float = settings.recipe, partial(np.array, dtype=np.float32)
+    rates = recipe.first_layer_rate, recipe.adam_rate
+    constants = settings.momentum, settings.weight_decay, *rates, n_inputs
+    others = settings.l1, settings.dropout, recipe.level_dropout, curvature
+    return Hyperparameters._make(
+        [Constants._make(map(as_float, constants)), *map(as_float, others), np.uint32(seed)]
+    )
 
 
 def _init_state(config: StepConfig, tensors: Tensors) -> State:

@@ -1,6 +1,6 @@
 """Optimisers, chained from Optax's parts with PyTorch's constants."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +8,7 @@ import numpy as np
 import optax
 
 from rownet.errors import RownetError
-from rownet.settings.presets import ADAM_BETAS_IN_MUON, ADAM_RATE_IN_MUON
+from rownet.settings.presets import ADAM_BETAS_IN_MUON
 from rownet.training.compiled.kernels import materialised
 from rownet.training.compiled.packing import is_decayed, is_hidden_weight
 
@@ -18,14 +18,23 @@ RECIPE_ITERATIONS = 2
 """As accurate for the recipe's narrow layers, where iterating takes much of a step."""
 
 
-def transformation(
-    optimizer: Any, textbook: bool, rate: Any, momentum: Any, decay: Any, n_inputs: Any
-) -> optax.GradientTransformation:
-    """The constants may be traced, so that one compiled program serves all their values.
+class Constants(NamedTuple):
+    """They may be traced, so that one compiled program serves all their values."""
 
-    n_inputs: the first layer's inputs, without padding.
-    """
-    penalty = optax.add_decayed_weights(decay, mask=None if textbook else _decayed)
+    momentum: Any = 0.0
+    weight_decay: Any = 0.0
+    first_layer_rate: Any = 1.0
+    adam_rate: Any = 1.0
+    """As in the Recipe."""
+    n_inputs: Any = 1.0
+    """The first layer's inputs, without padding."""
+
+
+def transformation(
+    optimizer: Any, textbook: bool, rate: Any, constants: Constants
+) -> optax.GradientTransformation:
+    momentum = constants.momentum
+    penalty = optax.add_decayed_weights(constants.weight_decay, mask=None if textbook else _decayed)
     descend = optax.scale(-rate)
     adam = optax.scale_by_adam(momentum, 0.999 if textbook else 0.95)
     match optimizer:
@@ -43,12 +52,12 @@ def transformation(
         case "adamw":
             parts = [adam, penalty, descend]
         case "muon":
-            orthogonal = _muon(n_inputs, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
+            orthogonal = _muon(constants, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
             muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
             others = optax.chain(
                 optax.scale_by_adam(*ADAM_BETAS_IN_MUON),
                 penalty,
-                optax.scale(ADAM_RATE_IN_MUON),
+                optax.scale(constants.adam_rate),
             )
             parts = [optax.partition({True: muon, False: others}, _in_hidden_layers), descend]
         case optax.GradientTransformation():
@@ -63,7 +72,7 @@ def transformation(
 
 
 def init_optimizer_state(optimizer: Any, textbook: bool, parameters: dict[str, Any]) -> Any:
-    return transformation(optimizer, textbook, 1.0, 0.0, 0.0, 1).init(parameters)
+    return transformation(optimizer, textbook, 1.0, Constants()).init(parameters)
 
 
 def _in_hidden_layers(parameters: dict[str, Any]) -> dict[str, bool]:
@@ -74,12 +83,15 @@ def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: is_decayed(name) for name in parameters}
 
 
-def _muon(n_inputs: Any, n_iterations: int) -> optax.GradientTransformation:
+def _muon(constants: Constants, n_iterations: int) -> optax.GradientTransformation:
     """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
 
     def step(path: Any, update: jax.Array) -> jax.Array:
-        fan_in = n_inputs if path[0].key == "layer0.weight" else update.shape[0]
-        return _orthogonal(update, n_iterations) * jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
+        fan_in, gain = update.shape[0], 1.0
+        if path[0].key == "layer0.weight":
+            fan_in, gain = constants.n_inputs, constants.first_layer_rate
+        gain *= jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
+        return _orthogonal(update, n_iterations) * gain
 
     return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))
 

@@ -13,12 +13,11 @@ from rownet.objectives.losses import Loss, Squared
 from rownet.objectives.objective import LossFunction
 from rownet.training.compiled import user_loss
 from rownet.training.compiled.kernels import XP
-from rownet.training.compiled.optimizers import transformation
+from rownet.training.compiled.optimizers import Constants, transformation
 from rownet.training.compiled.packing import Packing
 
 NORM_MOMENTUM = 0.1
 SMALLEST_LOG_RATIO = -4.0
-LEVEL_DROPOUT = 0.3
 AVERAGING_POWER = 3
 """In the running average of the weights, step t counts as t to this power (Shamir and Zhang,
 2013). So it follows the last quarter or so of a run, however long that has been."""
@@ -44,11 +43,10 @@ class StepConfig(NamedTuple):
 class Hyperparameters(NamedTuple):
     """Values that a program takes at run time, so that changing one compiles nothing."""
 
-    momentum: Tensor
-    weight_decay: Tensor
+    optimizer: Constants
     l1: Tensor
     dropout: Tensor
-    n_inputs: Tensor
+    level_dropout: Tensor
     curvature: Tensor
     """Of the log link. 0 without one."""
     seed: Tensor
@@ -125,13 +123,9 @@ def _step(
         for name in filter(lambda name: name.endswith("weight"), gradients):
             gradients[name] += hyperparameters.l1 * jnp.sign(named[name])
     gradients = config.packing.pack(jnp, gradients)
-    constants = (
-        batch.rates,
-        hyperparameters.momentum,
-        hyperparameters.weight_decay,
-        hyperparameters.n_inputs,
+    optimizer = transformation(
+        config.optimizer, config.textbook, batch.rates, hyperparameters.optimizer
     )
-    optimizer = transformation(config.optimizer, config.textbook, *constants)
     updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
     weight = (AVERAGING_POWER + 1) / (AVERAGING_POWER + 1 + n_before)
@@ -160,7 +154,9 @@ class _Training(Predicting):
 
     def drop_levels(self, levels: Tensor) -> Tensor:
         """Some look-ups go to the unknown level, which is how that one is trained."""
-        return levels * (self._uniform(levels.shape, stream=0) >= LEVEL_DROPOUT)
+        return levels * (
+            self._uniform(levels.shape, stream=0) >= self.hyperparameters.level_dropout
+        )
 
     def drop_units(self, h: Tensor, layer: int) -> Tensor:
         if not self.config.architecture.dropout[layer]:
