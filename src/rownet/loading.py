@@ -13,13 +13,15 @@ from rownet.model import Member, Model, Network
 from rownet.model.archive import Folders, read_archive
 from rownet.model.averaged import AveragedModel, folders_of_part
 from rownet.model.head import Head
-from rownet.model.members import LinearMember
+from rownet.model.members import KernelMember, LinearMember
 from rownet.model.summaries import Summaries
 from rownet.tables.table import Array
 
 Reader = Callable[[Mapping[str, Any], Mapping[str, Array]], Member]
 
-MEMBERS: dict[str, Reader] = {each.kind: each.from_json for each in (Network, LinearMember)}
+MEMBERS: dict[str, Reader] = {
+    each.kind: each.from_json for each in (Network, LinearMember, KernelMember)
+}
 """How to rebuild each of rownet's own kinds of member."""
 
 

@@ -16,6 +16,7 @@ class Candidate(NamedTuple):
     """Fitted on every row."""
     held: OutOfFold
     """What such a member gives for rows that it was not fitted on."""
+    least_weight: float = 0.0
 
 
 class MemberFitter(Protocol):
@@ -31,6 +32,8 @@ def join(ensemble: Ensemble, candidate: Candidate, folds: InnerFolds) -> Ensembl
         return ensemble
     held, outputs = OutOfFold(rows, held.outputs[theirs]), candidate.held.outputs[own]
     weight = posterior_weight(folds.dataset, folds.settings, held, outputs)
+    if weight < candidate.least_weight:
+        return ensemble
     return ensemble._replace(
         members=(*ensemble.members, candidate.member),
         weights=np.append((1 - weight) * ensemble.weights, weight),

@@ -11,6 +11,7 @@ from rownet.data.examples import Examples
 from rownet.data.sketch import remembered
 from rownet.ensemble.calibration import calibrated_head
 from rownet.ensemble.closed_form import MemberFitter, join
+from rownet.ensemble.kernel_member import fit_kernel_member
 from rownet.ensemble.linear_member import fit_linear_member
 from rownet.ensemble.preparing import encode, usable
 from rownet.ensemble.resuming import folds_key, head_after, shape_of, trained_members
@@ -31,7 +32,7 @@ from rownet.training.learner import Backend
 from rownet.training.progress import Progress
 from rownet.version import __version__
 
-FITTERS: dict[str, MemberFitter] = {"linear": fit_linear_member}
+FITTERS: dict[str, MemberFitter] = {"linear": fit_linear_member, "kernel": fit_kernel_member}
 """By the names in `Recipe.closed_form`."""
 
 _THREAD_POOLS = ThreadpoolController()

@@ -118,6 +118,17 @@ class LinearMember(Network):
     kind = "linear"
     closed_form = True
 
+    @classmethod
+    def of(cls, tensors: Mapping[str, Array]) -> Self:
+        kept = {name: each.astype(np.float32) for name, each in tensors.items() if each.size}
+        return cls(Architecture((), (), (), ()), kept)
+
+
+class KernelMember(LinearMember):
+    """The same, on each row's nearness to some centres."""
+
+    kind = "kernel"
+
 
 def stacked(members: Sequence[Member], weights: Array) -> list[tuple[Member, Array]]:
     """Join networks of one shape along a leading axis, so that a few rows cost one pass.

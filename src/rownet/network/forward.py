@@ -11,6 +11,7 @@ Parameters = Mapping[str, Tensor]
 """Tensors by name. All may share a leading axis of members, which the outputs then have too."""
 
 NORM_EPSILON = 1e-5
+SOFTENING = 1e-3
 LARGEST_LOG_RATIO = 16.0
 
 
@@ -68,6 +69,8 @@ def last_hidden_layer(
     constrained = "monotone.units" in parameters
     free = without_positions(xp, parameters, inputs) if constrained else inputs
     h = first_layer_inputs(xp, parameters, free, mode)
+    if "kernel.centres" in parameters:
+        h = xp.exp(-distances(xp, h, parameters["kernel.centres"]))
     for layer, activation in enumerate(architecture.activation):
         h = _linear(xp, parameters, f"layer{layer}", h)
         if architecture.batch_norm[layer]:
@@ -81,6 +84,14 @@ def last_hidden_layer(
 def from_log_scale(xp: Namespace, z: Tensor, curvature: Tensor) -> Tensor:
     """The log link, scaled so that it is close to z where z is small."""
     return (xp.exp(xp.minimum(curvature * z, LARGEST_LOG_RATIO)) - 1) / curvature
+
+
+def distances(xp: Namespace, rows: Tensor, centres: Tensor) -> Tensor:
+    """[..., rows, centres]. They are rounded off near 0, where a root would magnify rounding."""
+    squares = xp.matmul(rows, -2 * centres.mT)
+    squares += xp.sum(rows * rows, axis=-1, keepdims=True)
+    squares += _row(xp.sum(centres * centres, axis=-1) + SOFTENING)
+    return xp.sqrt(xp.abs(squares))
 
 
 def _row(vector: Tensor) -> Tensor:

@@ -70,7 +70,7 @@ class Recipe:
     """A member that saw every row counts for this many that did not."""
     closed_form: tuple[str, ...] = ()
     """The kinds of member that are solved for at once, and join the `n_members` networks."""
-    penalties: tuple[float, ...] = (100.0, 10.0, 1.0, 0.1)
+    penalties: tuple[float, ...] = (1e5, 1e4, 1e3, 100.0, 10.0, 1.0, 0.1)
     """On the linear member's squared weights. Tried from the strongest, while that helps."""
 
 
@@ -115,6 +115,7 @@ ENSEMBLE_SIZES = {
     "default": ((3, 4, 6), (3, 2, 6), (2, 1, 4)),
     "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
 }
+CLOSED_FORM_ROWS = {"linear": SMALL_TABLE, "kernel": 20_000}
 ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 EFFORTS = {
@@ -146,7 +147,7 @@ def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
         variants=(LARGE_TABLE_VARIANTS if is_large else VARIANTS)[:n_variants],
         efforts=() if is_large else EFFORTS[preset],
         trial_folds=n_folds,
-        closed_form=("linear",) if n_rows < SMALL_TABLE else (),
+        closed_form=tuple(kind for kind, most in CLOSED_FORM_ROWS.items() if n_rows < most),
     )
     if task != "regression" and not cautious:
         recipe = replace(recipe, inverse_temperatures=(1.0, 0.75, 0.55, 0.4))
