@@ -11,7 +11,7 @@ from rownet.tables.table import Array
 from rownet.training.scoring import weighted_mean
 
 N_PICKS = 20
-N_WEIGHTS = 20
+N_WEIGHTS = 14
 
 
 def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
@@ -58,12 +58,15 @@ def posterior_weight(
 ) -> float:
     """The weight to give `other` outputs for the same rows, as its posterior mean.
 
-    The best-fitting weight would leap between 0 and 1 on a few noisy rows. The prior leans to 0.
+    The best-fitting weight would leap between 0 and 1 on a few noisy rows. The prior leans to 0,
+    or to 1 if the recipe's `scepticism` is negative.
     """
-    shares, cost = np.arange(N_WEIGHTS) / N_WEIGHTS, cost_on(dataset, settings, held.rows)
+    shares, cost = np.linspace(0.005, 0.995, N_WEIGHTS), cost_on(dataset, settings, held.rows)
     mixes = (held._replace(outputs=(1 - share) * held.outputs + share * other) for share in shares)
     losses = np.array([cost(temperature_scaled(dataset, settings, mix)) for mix in mixes])
     if dataset.head.task == "regression":
         losses = np.log(losses + 1e-12) / 2  # of normal errors, whose spread is not known
-    posterior = np.exp(len(held.rows) * (losses.min() - losses)) * (1 - shares)
+    scepticism = settings.recipe.scepticism
+    prior = (1 - shares if scepticism > 0 else shares) ** abs(scepticism)
+    posterior = np.exp(len(held.rows) * (losses.min() - losses)) * prior
     return float(posterior @ shares / posterior.sum())

@@ -55,7 +55,8 @@ def fit(
     """`previous` is the model to go on from, in a warm start."""
     began = time.monotonic()
     _check_examples(examples)
-    shape = Shape(examples.targets.task, examples.n_rows_in_run, validation is not None)
+    n_columns = sum(each.role != "drop" for each in examples.roles)
+    shape = Shape(examples.targets.task, examples.n_rows_in_run, validation is not None, n_columns)
     given = checked(options)
     settings = resolve(given, shape, **(shape_of(previous) if previous else {}))
     if not isinstance(settings.threshold, float):  # a mistaken goal must not cost a training
@@ -88,9 +89,9 @@ def fit(
     about |= remembered(examples, previous.about if previous else {})
     if previous:
         about |= {name: previous.about[name] for name in previous.about.keys() & {"first_format"}}
-        head = head_after(
-            previous, head, same_folds=about["folds"] in ("own", previous.about["folds"])
-        )
+        # Where variants are compared, a member may go on from one that saw its validation rows.
+        same_folds = about["folds"] == previous.about["folds"] and not settings.recipe.trial_folds
+        head = head_after(previous, head, same_folds or about["folds"] == "own")
     about |= {"trials": ensemble.trials} if ensemble.trials else {}
     model = replace(model, head=head, about=about)
     model = replace(model, summaries=Summaries.of(model, examples.table, examples.splitter.groups))

@@ -23,7 +23,7 @@ BANDWIDTH = 3.0
 N_ROUNDS, ROUND_CENTRES, ROUND_PENALTY, SHARPNESS = 2, 192, 0.05, 0.75
 PENALTIES = (0.6, 0.15, 0.04, 0.01, 0.0025)
 JITTER = 1e-3
-MIN_WEIGHT = 0.08
+MIN_WEIGHT = 0.05
 """With less say than this, the member would only slow predictions."""
 SAMPLING = 4
 

@@ -5,12 +5,17 @@ from rownet.ensemble.folds import InnerFolds
 from rownet.ensemble.penalised import Problem, solve
 from rownet.model.members import LinearMember
 
-MAX_OUTPUTS = 100
+MAX_OUTPUTS, MAX_CELLS = 100, 100_000
+CELLS_FOR_ALL_FOLDS = 3000
 
 
 def fit_linear_member(folds: InnerFolds) -> Candidate | None:
-    encoder = folds.dataset.encoder
-    if folds.dataset.objective.width > MAX_OUTPUTS or not (problem := Problem.of(folds)):
+    encoder, n_outputs = folds.dataset.encoder, folds.dataset.objective.width
+    n_cells = len(folds.dataset) * n_outputs
+    if n_outputs > MAX_OUTPUTS or n_cells > MAX_CELLS:
+        return None
+    n_folds = None if n_cells < CELLS_FOR_ALL_FOLDS else folds.settings.recipe.trial_folds or None
+    if not (problem := Problem.of(folds, n_folds)):
         return None
     rising = None
     if encoder.monotone:

@@ -31,8 +31,12 @@ def choices(base: Settings) -> dict[str, list[Any]]:
         "hidden": [base.hidden, (2 * width,) * 3],
         "activation": [("silu",), ("relu",)],
         "dropout": [(0.0,), (0.0,), (0.05,), (0.15,), (0.3,)],
-        "learning_rate": [base.learning_rate * factor for factor in (0.3, 0.6, 1, 1.5)],
-        "weight_decay": [base.weight_decay * factor for factor in (0.2, 0.5, 1, 2)],
+        "learning_rate": [base.learning_rate * factor for factor in (0.3, 0.5, 1, 1.4)],
+        "weight_decay": [base.weight_decay * factor for factor in (0.4, 1, 1, 2)],
+        "first_layer_rate": [1.0, 1.0, 2.0],
+        "adam_rate": [0.2, 0.4, 0.7],
+        "loudness": [0.3, 0.6],
+        "level_dropout": [0.1, 0.3],
         "frequency": [0.05, 0.2, 0.6, 1.5, 3.0, 6.0, 12.0],
         "max_epochs": [math.ceil(base.max_epochs * factor) for factor in (0.4, 1, 2, 4)],
     }
@@ -78,7 +82,7 @@ class Search:
 
     def _filled(self, changes: Changes) -> Changes:
         usual = vars(self.planner.settings) | vars(self.planner.settings.recipe)
-        return {name: changes.get(name, usual[name]) for name in self.choices}
+        return {name: usual[name] for name in self.choices} | dict(changes)
 
     def _draw(self) -> Changes:
         drawn = {name: each[self.rng.integers(len(each))] for name, each in self.choices.items()}
@@ -88,7 +92,7 @@ class Search:
         if len(self.records) < N_RANDOM:
             return drawn
         leader = self.trials[self.rng.integers(min(N_LEADERS, len(self.trials)))].changes
-        return {name: drawn[name] if self.rng.random() < 0.4 else leader[name] for name in drawn}
+        return {**leader, **{n: value for n, value in drawn.items() if self.rng.random() < 0.3}}
 
     def _try(self, drawn: list[Changes], n_folds: int, time_fraction: float) -> float:
         """Returns the seconds that it took."""
@@ -102,7 +106,7 @@ class Search:
                 )
                 self.records[trial.tried[0].job.index] = {
                     "settings": {
-                        n: v for n, v in trial.settings.as_dict().items() if n in trial.changes
+                        n: v for n, v in trial.settings.as_dict().items() if n in self.choices
                     },
                     "val_loss": cost_on(dataset, trial.settings, trial.held.rows)(outputs),
                     "share": 0.0,

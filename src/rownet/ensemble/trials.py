@@ -124,7 +124,7 @@ class JobPlanner:
 
     def _job(self, settings: Settings, train: Array, validation: Array, last_epoch: int = 0) -> Job:
         index, self.next_index = self.next_index, self.next_index + 1
-        start = self.starts[index] if index < len(self.starts) else None
+        start = self.starts[index % len(self.starts)] if self.starts else None
         return Job(index, settings, train, validation, start, last_epoch)
 
 

@@ -32,9 +32,8 @@ def train_ensemble(planner: JobPlanner) -> Ensemble:
     settings, executor = planner.settings, planner.executor
     dataset, progress = executor.dataset, executor.progress
     trials = [planner.trial(changes) for changes in settings.recipe.variants[: settings.n_members]]
-    n_folds = (
-        min(settings.recipe.trial_folds, settings.n_members // len(trials)) * planner.validates
-    )
+    n_folds = min(settings.recipe.trial_folds, settings.n_members // len(trials))
+    n_folds *= planner.validates
     weights = np.full(len(trials), 1 / len(trials))
     n_further = settings.n_members - n_folds * len(trials)
     if n_folds:
@@ -50,7 +49,15 @@ def train_ensemble(planner: JobPlanner) -> Ensemble:
     else:
         planner.add(allot(trials, weights, n_further))
         weights = np.array([len(trial.added) for trial in trials], float)
-    return blend(trials, weights)
+    ensemble = blend(trials, weights)
+    refits = sorted((each for trial in trials for each in trial.added), key=lambda t: t.job.index)
+    all_refitted = len(refits) == n_further > 0 and all(each.job.last_epoch for each in refits)
+    # A member that validated on the latest rows has not learned from them.
+    keeps_all = settings.recipe.keeps_fold_members and dataset.splitter.times is None
+    if keeps_all or not all_refitted or "n_members" in settings.given:
+        return ensemble
+    members = tuple(each.member for each in refits)
+    return ensemble._replace(members=members, weights=np.full(len(members), 1 / len(members)))
 
 
 def _after_a_pilot(planner: JobPlanner, trials: list[Trial], n_folds: int) -> list[Trial]:

@@ -36,6 +36,7 @@ class Shape(NamedTuple):
     task: Task
     n_rows: int
     has_own_validation: bool = False
+    n_columns: int = 1
 
 
 def resolve(given: Mapping[str, Any], shape: Shape, **kept: Any) -> Settings:
@@ -116,14 +117,11 @@ def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
 def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     constants = TEXTBOOK_OPTIMIZERS | recipe.OPTIMIZERS
     values = _optimizer(given.get("optimizer", "muon"), constants)
-    values |= recipe.choose(preset, shape.task, shape.n_rows)
+    values |= recipe.choose(preset, shape.task, shape.n_rows, shape.n_columns)
     changes: dict[str, Any] = {}
     if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
-        changes |= {
-            "overrun": math.inf,
-            "tolerance": 0.0,
-            "efforts": (),
-        }  # these judge by the usual loss
+        # These judge by the usual loss.
+        changes |= {"overrun": math.inf, "tolerance": 0.0, "efforts": ()}
     if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
         changes["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
     if given.keys() & {"n_members", "hidden", "loss"} or given.get("warm_start"):

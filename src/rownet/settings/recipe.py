@@ -66,8 +66,12 @@ class Recipe:
     second half of its run lowers the loss by a later pair's gain, members run for that fraction."""
     prior_picks: int = 2
     """Each variant enters the greedy blend as if it had been picked this often."""
-    refit_votes: int = 2
+    refit_votes: int = 3
     """A member that saw every row counts for this many that did not."""
+    keeps_fold_members: bool = True
+    """Whether the members that validated stay in the model beside the refitted ones."""
+    scepticism: float = 2.0
+    """A closed-form member's weight w has the prior (1 - w) to this power; if negative, w."""
     closed_form: tuple[str, ...] = ()
     """The kinds of member that are solved for at once, and join the `n_members` networks."""
     penalties: tuple[float, ...] = (1e5, 1e4, 1e3, 100.0, 10.0, 1.0, 0.1)
@@ -112,15 +116,17 @@ LARGE_TABLE = 50_000
 # Variants, folds for each, and further members: for a small, a middling and a large table.
 ENSEMBLE_SIZES = {
     "fast": ((2, 2, 2), (2, 1, 2), (2, 0, 2)),
-    "default": ((3, 4, 6), (3, 2, 6), (2, 1, 4)),
+    "default": ((3, 3, 6), (3, 2, 6), (2, 1, 4)),
     "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
 }
-CLOSED_FORM_ROWS = {"linear": SMALL_TABLE, "kernel": 20_000}
+ROWS_FOR_CLOSED_FORM = 20_000
+MANY_COLUMNS = 1000
+MAX_FIRST_WEIGHTS = 250_000
 ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 EFFORTS = {
     "fast": ((0.0, 0.4), (0.08, 1.0)),
-    "default": ((0.0, 0.4), (0.04, 0.7), (0.08, 1.0)),
+    "default": ((0.0, 0.4), (0.02, 0.7), (0.06, 1.0)),
     "best": (),
 }
 """Most tables are noisy, and give up all they hold in a few hundred steps."""
@@ -130,7 +136,7 @@ MIN_EPOCHS = 3
 MIN_EPOCH_ROWS = 1_000_000
 
 
-def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
+def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, Any]:
     """The preset's value for each setting, the `recipe` among them."""
     is_large = n_rows >= LARGE_TABLE
     width = 128 if is_large else 64
@@ -139,7 +145,12 @@ def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
     n_variants, n_folds, n_refits = ENSEMBLE_SIZES[preset][(n_rows >= SMALL_TABLE) + is_large]
+    has_few_rows = n_columns > max(MANY_COLUMNS, n_rows)
+    if has_few_rows:  # networks have little to add to the linear member, and would swell the file
+        width = 16 if n_columns * 32 > MAX_FIRST_WEIGHTS else 32
+        n_variants, n_folds, n_refits = 1, 4 if preset == "fast" else 6, 2
     recipe = Recipe(
+        scepticism=-4.0 if has_few_rows else 2.0,
         epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
         overrun=4.0 if task == "regression" else 2.5,
         tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
@@ -147,7 +158,8 @@ def choose(preset: str, task: Task, n_rows: int) -> dict[str, Any]:
         variants=(LARGE_TABLE_VARIANTS if is_large else VARIANTS)[:n_variants],
         efforts=() if is_large else EFFORTS[preset],
         trial_folds=n_folds,
-        closed_form=tuple(kind for kind, most in CLOSED_FORM_ROWS.items() if n_rows < most),
+        closed_form=("linear", "kernel") if n_rows < ROWS_FOR_CLOSED_FORM else (),
+        keeps_fold_members=preset != "default" or not SMALL_TABLE <= n_rows < LARGE_TABLE,
     )
     if task != "regression" and not cautious:
         recipe = replace(recipe, inverse_temperatures=(1.0, 0.75, 0.55, 0.4))
