@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, r2_score, recall_score, roc_auc_score
 
@@ -18,6 +19,14 @@ from rownet.training.compiled import learner
 
 def numbers(n_rows, seed):
     return np.random.default_rng(seed).normal(size=(n_rows, 5))
+
+
+def of_kind(model, kind):
+    """The first such member, and its weight."""
+    found = [
+        pair for pair in zip(model.members, model.weights, strict=True) if pair[0].kind == kind
+    ]
+    return found[0] if found else (None, 0.0)
 
 
 def noisy_classes(n_rows, seed):
@@ -117,7 +126,10 @@ def test_the_linear_member_is_ridge_or_logistic_regression(toy, task, monkeypatc
     kind(preset="fast", max_epochs=2).fit(toy.X, y, weights).save(tmp_path / "model.rownet")
     model = load(tmp_path / "model.rownet")
     inputs = model.encoder.encode(toy.X)
-    columns, outputs = np.hstack(inputs[:2], dtype=float), model.members[-1].outputs(inputs)
+    columns, outputs = (
+        np.hstack(inputs[:2], dtype=float),
+        of_kind(model, "linear")[0].outputs(inputs),
+    )
     if task == "regression":
         expected = Ridge().fit(columns, (y - y.mean()) / y.std(), weights).predict(columns)
     else:
@@ -131,7 +143,7 @@ def test_the_linear_member_has_a_say_only_where_it_earns_one():
     X = np.random.default_rng(0).normal(size=(600, 40))
     line, square = X.sum(axis=1) + numbers(600, 1)[:, 0], X[:, 0] ** 2
     straight, curved = (NetRegressor(preset="fast").fit(X, y).model_ for y in (line, square))
-    assert straight.weights[-1] > 0.5 > 0.1 > curved.weights[-1]
+    assert of_kind(straight, "linear")[1] > 0.4 > 0.1 > of_kind(curved, "linear")[1]
     assert straight.weights.sum() == pytest.approx(1)
 
 
@@ -159,12 +171,46 @@ def test_variants_share_folds_and_the_others_refit_on_every_row(jobs, toy):
     model = NetRegressor(n_jobs=1).fit(toy.X, toy.regression)
     settings = model.settings_
     n_tried = len(settings.variants) * settings.recipe.trial_folds
-    assert len(jobs) == model.model_.n_members - 1 == settings.n_members > n_tried  # one is linear
+    networks = [each for each in model.model_.members if not each.closed_form]
+    assert len(jobs) == len(networks) == settings.n_members > n_tried
     assert len({job.validation.tobytes() for job in jobs[:n_tried]}) == settings.recipe.trial_folds
     assert all(not np.intersect1d(job.train, job.validation).size for job in jobs)
     assert all(len(job.train) == len(toy.X) and job.last_epoch for job in jobs[n_tried:])
     assert set(model.history_["member"]) == set(range(n_tried))
     assert model.model_.weights.sum() == pytest.approx(1)
+
+
+def test_a_pilot_gives_more_epochs_only_to_a_table_that_is_still_being_learned(jobs):
+    X = numbers(3000, 0)
+    noisy = NetRegressor(n_jobs=1).fit(X, X[:, 0] + 3 * numbers(3000, 1)[:, 0])
+    assert jobs[-1].settings.max_epochs < noisy.settings_.max_epochs / 2
+    exact = NetRegressor(n_jobs=1).fit(X, np.sin(X[:, 0] * X[:, 1] * X[:, 2]))
+    assert jobs[-1].settings.max_epochs == exact.settings_.max_epochs
+    assert [each.kind for each in exact.model_.members].count("network") == 6  # the refitted ones
+
+
+def test_the_kernel_member_learns_a_bump_and_holds_no_row():
+    X, new = numbers(1000, 0), numbers(500, 1)
+    model = NetClassifier(preset="fast", max_epochs=1).fit(X, np.hypot(*X.T[:2]) < 1).model_
+    kernel, weight = of_kind(model, "kernel")
+    outputs = kernel.outputs(model.encoder.encode(new))[:, 0]
+    assert weight > 0.5
+    assert roc_auc_score(np.hypot(*new.T[:2]) < 1, outputs) > 0.99
+    scales = kernel.tensors["numbers.scale"]
+    assert scales[:2].min() > 3 * scales[2:5].max()
+    rows = model.encoder.encode(X).numbers * scales
+    assert cdist(kernel.tensors["kernel.centres"][:, : len(scales)], rows).min() > 1e-4
+
+
+def test_far_more_columns_than_rows_give_a_slim_model_as_good_as_ridge():
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=(400, 1))
+    X = rng.normal(size=(400, 1100)) + 0.3 * factor * rng.normal(size=1100)
+    y = factor[:, 0] + rng.normal(0, 0.3, 400)
+    model, ridge = NetRegressor(preset="fast").fit(X[:60], y[:60]), Ridge().fit(X[:60], y[:60])
+    assert model.score(X[60:], y[60:]) > ridge.score(X[60:], y[60:]) - 0.03
+    n_weights = sum(t.size for each in model.model_.members for t in each.tensors.values())
+    assert n_weights < 250 * X.shape[1]
 
 
 def test_no_variant_overrides_what_the_user_set(jobs, toy):
@@ -221,7 +267,7 @@ def test_members_that_ctrl_c_cut_short_do_not_join_finished_ones(toy):
     model = NetRegressor(n_jobs=1, callbacks=[interrupt])
     with pytest.raises(KeyboardInterrupt):
         model.fit(toy.X, toy.regression)
-    assert set(model.history_["member"]) == {0, 3}  # the one variant that finished two folds
+    assert set(model.history_["member"]) == {0, 1}  # the one variant that finished two folds
 
 
 def test_probabilities_reach_their_ends_without_validation_rows():

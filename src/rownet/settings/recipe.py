@@ -150,7 +150,7 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
         width = 16 if n_columns * 32 > MAX_FIRST_WEIGHTS else 32
         n_variants, n_folds, n_refits = 1, 4 if preset == "fast" else 6, 2
     recipe = Recipe(
-        scepticism=-4.0 if has_few_rows else 2.0,
+        scepticism=-6.0 if has_few_rows else 2.0,
         epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
         overrun=4.0 if task == "regression" else 2.5,
         tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
@@ -161,6 +161,8 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
         closed_form=("linear", "kernel") if n_rows < ROWS_FOR_CLOSED_FORM else (),
         keeps_fold_members=preset != "default" or not SMALL_TABLE <= n_rows < LARGE_TABLE,
     )
+    if has_few_rows:
+        recipe = replace(recipe, smallest_scale=0.03)
     if task != "regression" and not cautious:
         recipe = replace(recipe, inverse_temperatures=(1.0, 0.75, 0.55, 0.4))
     return {
