@@ -261,7 +261,7 @@ def test_ten_rows_and_a_class_of_one(settings, lone_class):
 
 def test_members_that_ctrl_c_cut_short_do_not_join_finished_ones(toy):
     def interrupt(epoch):
-        if epoch.member == 4:
+        if epoch.member == 3:
             raise KeyboardInterrupt
 
     model = NetRegressor(n_jobs=1, callbacks=[interrupt])

@@ -14,7 +14,7 @@ from rownet.tables.table import Array
 from rownet.training import log_link
 
 MIN_ROWS, MAX_COLUMNS, MAX_OUTPUTS = 100, 1000, 10
-N_CENTRES = 384
+N_CENTRES = 256
 ROWS_PER_CENTRE = 4
 """A centre is the mean of this many different rows, so that the model file holds no row."""
 SAMPLE_ROWS = 3000

@@ -129,6 +129,11 @@ class KernelMember(LinearMember):
 
     kind = "kernel"
 
+    def outputs(self, inputs: Inputs, xp: Namespace = np) -> Tensor:
+        """In float64, since the weights of neighbouring centres are large and nearly cancel."""
+        numbers, direct = (xp.astype(part, xp.float64) for part in inputs[:2])
+        return super().outputs(inputs._replace(numbers=numbers, direct=direct), xp)
+
 
 def stacked(members: Sequence[Member], weights: Array) -> list[tuple[Member, Array]]:
     """Join networks of one shape along a leading axis, so that a few rows cost one pass.

@@ -124,6 +124,7 @@ def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, An
         changes |= {"overrun": math.inf, "tolerance": 0.0, "efforts": ()}
     if preset != "best" and given.get("n_members", math.inf) <= recipe.N_FOLDS:
         changes["trial_folds"] = 0  # too few to compare variants, so each takes a fold of its own
+        values["validation_fraction"] = 1 / recipe.N_FOLDS
     if given.keys() & {"n_members", "hidden", "loss"} or given.get("warm_start"):
         changes["closed_form"] = ()
     if "loss" in given:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rownet.features.encoders import Style
 from rownet.features.targets import Task
@@ -113,19 +113,30 @@ LARGE_TABLE_VARIANTS: tuple[Changes, ...] = ({"frequency": 2.0}, {"frequency": 0
 N_FOLDS = 8
 SMALL_TABLE = 3000
 LARGE_TABLE = 50_000
-# Variants, folds for each, and further members: for a small, a middling and a large table.
-ENSEMBLE_SIZES = {
-    "fast": ((2, 2, 2), (2, 1, 2), (2, 0, 2)),
-    "default": ((3, 3, 6), (3, 2, 6), (2, 1, 4)),
-    "best": ((3, 8, 72), (3, 2, 58), (2, 1, 22)),
+
+
+class Budget(NamedTuple):
+    n_variants: int
+    trial_folds: int
+    n_folds: int
+    """Each variant is tried on `trial_folds` of these."""
+    n_refits: int
+
+
+BUDGETS = {
+    "fast": (Budget(2, 1, 4, 3), Budget(2, 1, 4, 2), Budget(2, 0, N_FOLDS, 2)),
+    "default": (Budget(3, 2, 5, 6), Budget(3, 1, 4, 6), Budget(2, 1, N_FOLDS, 4)),
+    "best": (Budget(3, 8, N_FOLDS, 72), Budget(3, 2, N_FOLDS, 58), Budget(2, 1, N_FOLDS, 22)),
 }
+"""For a small, a middling and a large table."""
+BUDGET_FOR_MANY_COLUMNS = Budget(1, 4, 5, 2)
 ROWS_FOR_CLOSED_FORM = 20_000
 MANY_COLUMNS = 1000
 MAX_FIRST_WEIGHTS = 250_000
 ROWS_SEEN_PER_ROOT = {"fast": 2000, "default": 2700, "best": 3000}
 """A member sees at most this many rows for each unit of the square root of the table's rows."""
 EFFORTS = {
-    "fast": ((0.0, 0.4), (0.08, 1.0)),
+    "fast": ((0.0, 0.4), (0.08, 0.8)),
     "default": ((0.0, 0.4), (0.02, 0.7), (0.06, 1.0)),
     "best": (),
 }
@@ -144,20 +155,20 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
     rows_seen = ROWS_SEEN_PER_ROOT[preset] * math.sqrt(n_rows)
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
-    n_variants, n_folds, n_refits = ENSEMBLE_SIZES[preset][(n_rows >= SMALL_TABLE) + is_large]
+    budget = BUDGETS[preset][(n_rows >= SMALL_TABLE) + is_large]
     has_few_rows = n_columns > max(MANY_COLUMNS, n_rows)
     if has_few_rows:  # networks have little to add to the linear member, and would swell the file
         width = 16 if n_columns * 32 > MAX_FIRST_WEIGHTS else 32
-        n_variants, n_folds, n_refits = 1, 4 if preset == "fast" else 6, 2
+        budget = BUDGET_FOR_MANY_COLUMNS
     recipe = Recipe(
         scepticism=-6.0 if has_few_rows else 2.0,
         epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
         overrun=4.0 if task == "regression" else 2.5,
         tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
         smoothing=0.3 if task in ("binary", "multilabel") else 0.0,
-        variants=(LARGE_TABLE_VARIANTS if is_large else VARIANTS)[:n_variants],
+        variants=(LARGE_TABLE_VARIANTS if is_large else VARIANTS)[: budget.n_variants],
         efforts=() if is_large else EFFORTS[preset],
-        trial_folds=n_folds,
+        trial_folds=budget.trial_folds,
         closed_form=("linear", "kernel") if n_rows < ROWS_FOR_CLOSED_FORM else (),
         keeps_fold_members=preset != "default" or not SMALL_TABLE <= n_rows < LARGE_TABLE,
     )
@@ -169,12 +180,12 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
         "hidden": (width,) * 3,
         "activation": ("silu",),
         "dropout": (0.0,),
-        "n_members": n_variants * n_folds + n_refits,
+        "n_members": budget.n_variants * budget.trial_folds + budget.n_refits,
         "scaling": "robust",
         "schedule": Linear(warmup=0.02),
         "batch_size": batch_size,
         "max_epochs": min(MAX_EPOCHS, max(MIN_EPOCHS, math.ceil(rows_seen / n_rows))),
-        "validation_fraction": 1 / N_FOLDS,
+        "validation_fraction": 1 / budget.n_folds,
         "time_limit": SEARCH_SECONDS if preset == "best" else math.inf,
         "recipe": recipe,
     }
