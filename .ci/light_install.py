@@ -1,7 +1,7 @@
 """Check that the wheel predicts with only NumPy and safetensors beside it.
 
-    python .ci/light_install.py save FOLDER     # in a full environment
-    python .ci/light_install.py check FOLDER    # in the light one
+python .ci/light_install.py save FOLDER     # in a full environment
+python .ci/light_install.py check FOLDER    # in the light one
 """
 
 import sys

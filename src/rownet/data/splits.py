@@ -1,7 +1,7 @@
 """The one place where rows are split, so that groups and time govern every split alike."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -90,7 +90,11 @@ class Splitter:
         """
         if self.times is not None:
             edges = np.quantile(self.times, np.arange(1, 2 * n_parts) / (2 * n_parts))
-            return np.searchsorted(edges, self.times), np.tri(2 * n_parts, k=-1)
+            part_of_row = mapped(partial(np.searchsorted, edges), self.times)
+            return part_of_row, np.tri(2 * n_parts, k=-1)
+        if self._is_vast:
+            drawn = np.random.default_rng(seed).integers(n_parts, size=len(self.strata), dtype="i1")
+            return drawn, 1 - np.eye(n_parts)
         units = np.arange(len(self.strata)) if self.groups is None else self.groups
         part_of_unit = np.random.default_rng(seed).permutation(units.max() + 1) % n_parts
         return part_of_unit[units], 1 - np.eye(n_parts)

@@ -81,6 +81,10 @@ class JobPlanner:
         """Whether there are rows to compare trials on."""
         return len(self.folds[0][1]) > 0
 
+    @cached_property
+    def _every_row(self) -> Array:
+        return np.arange(len(self.executor.dataset), dtype=np.int32)
+
     def trial(self, changes: Changes) -> Trial:
         return Trial(changes, self.settings.varied(changes))
 
@@ -117,7 +121,7 @@ class JobPlanner:
         if trial.tried and not needs_rows:
             unwatched = {"restore_best": False, "patience": 0, "monitor": "loss", "metrics": ()}
             settings = replace(settings, **unwatched)  # type: ignore[arg-type]
-            rows = np.arange(len(dataset.encoded_targets))
+            rows = self._every_row
             return self._job(settings, rows, rows[:0], last_epoch=trial.chosen_epoch)
         self.next_fold += 1
         return self._job(settings, *self.folds[self.next_fold - 1])

@@ -175,11 +175,11 @@ def refuse_blanks(column: Column, what: str, locate: Locate = data_row) -> None:
         )
 
 
-def sample_rows(n_rows: int, most: int) -> Array:
+def sample_rows(n_rows: int, most: int, seed: int = 0) -> Array:
     """At most `most` row numbers, in order, and the same ones every time."""
     if n_rows <= most:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+    return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
 
 
 def sort_keys(column: Column) -> Array:

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import ridge_regression
 
+from rownet import scratch
 from rownet.data.encoded import EncodedData, standardised
 from rownet.tables.table import Array, sample_rows
 from rownet.training.learner import Job
 
 N_PARTS = 5
+MAX_ROWS = 2_000_000
+"""On a larger table each member takes its means from a sample of its own, to spare memory."""
 MIN_ROWS, FEW_ROWS, COARSE_STEP = 3, 30, 0.125
 """No one row's target may be read from a model file, even by comparing members. So a mean of fewer
 than MIN_ROWS rows is left out, and one of fewer than FEW_ROWS is rounded to this step."""
@@ -36,7 +39,8 @@ class TargetEncoding(NamedTuple):
 
 
 def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEncoding:
-    rows, n_keys = job.train, dataset.encoder.n_keys
+    part_start, sources = _parts(dataset, job.train, seed)
+    rows, n_keys = job.train[sample_rows(len(job.train), MAX_ROWS, seed)], dataset.encoder.n_keys
     weights = dataset.weights[rows]
     few_outputs = dataset.targets.n_outputs <= MAX_DIRECTIONS
     directions = dataset.standardised_targets(
@@ -44,7 +48,6 @@ def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEnco
     )
     if job.index % 2 == 0:  # even members encode residuals, odd ones the target, for variety
         directions = _ridge_residuals(dataset, rows, directions)
-    part_of_row, sources = dataset.splitter.take(rows).parts(N_PARTS, seed)
     n_parts = len(sources)
     sums = np.zeros((1 + directions.shape[1], n_parts * n_keys))
     summed = (weights.astype(np.float64), *(weights * directions.T))
@@ -52,7 +55,7 @@ def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEnco
     for piece, inputs in dataset.chunks(rows):
         counts += np.bincount(inputs.keys.ravel(), minlength=n_keys)
         for keys in inputs.keys.T:
-            cells = part_of_row[piece] * n_keys + keys
+            cells = part_start[rows[piece]] + keys
             for total, values in zip(sums, summed, strict=True):
                 np.add.at(total, cells, values[piece])
     sums = sums.reshape(-1, n_parts, n_keys)
@@ -60,12 +63,20 @@ def fit_target_encoding(dataset: EncodedData, job: Job, seed: int) -> TargetEnco
     totals = np.concatenate([sources, np.ones((1, n_parts))]) @ sums
     means = np.moveaxis(totals[1:] / (totals[0] + job.settings.recipe.prior_rows), 0, -1)
     means *= _gains(dataset, means[-1], totals[0, -1])
-    part_start = np.zeros(len(dataset.encoded_targets), np.int32)
-    part_start[rows] = part_of_row * n_keys
     means = means.astype(np.float32, order="C")
     coarse = np.round(means[-1] / COARSE_STEP) * COARSE_STEP * (counts >= MIN_ROWS)[:, None]
     table = np.where((counts < FEW_ROWS)[:, None], coarse, means[-1])
     return TargetEncoding(table, means[:-1].reshape(n_parts * n_keys, -1), part_start)
+
+
+def _parts(dataset: EncodedData, rows: Array, seed: int) -> tuple[Array, Array]:
+    """`TargetEncoding.part_start`, and which parts each part may learn from."""
+    part_of_row, sources = dataset.splitter.take(rows).parts(N_PARTS, seed)
+    part_start = scratch.empty(len(dataset), np.int32)
+    part_start[:] = 0
+    part_start[rows] = part_of_row
+    part_start *= dataset.encoder.n_keys
+    return part_start, sources
 
 
 def _ridge_residuals(dataset: EncodedData, rows: Array, targets: Array) -> Array:

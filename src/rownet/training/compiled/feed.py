@@ -30,18 +30,8 @@ class Feed:
         widths: Widths,
         n_weights: int,
     ) -> None:
-        self.dataset, self.means, self.encoded_targets = dataset, means, dataset.encoded_targets
-        if smoothing := job.settings.recipe.smoothing:
-            # Without a floor, the order of very unlikely rows is left to chance.
-            prior = np.average(
-                self.encoded_targets[job.train], 0, dataset.weights[job.train] + 1e-12
-            )
-            shift = np.minimum(
-                job.settings.recipe.max_smoothing, smoothing * np.minimum(prior, 1 - prior)
-            )
-            self.encoded_targets = self.encoded_targets + shift.astype(np.float32) * (
-                1 - 2 * self.encoded_targets
-            )
+        self.dataset, self.means = dataset, means
+        self.shift = _smoothing_shift(dataset, job) if job.settings.recipe.smoothing else None
         size = job.settings.batch_size
         if size == "full" or size > len(job.train):
             size = round_up(len(job.train), 64, steps_per_doubling=2)
@@ -83,10 +73,21 @@ class Feed:
         if self.means and n_steps:
             means = self.means.for_training(rows, source.keys)
             put(buffers.inputs.direct, means, start=source.direct.shape[-1])
-        buffers.encoded_targets[:n_steps, :size] = self.encoded_targets.take(rows, axis=0)
+        targets = self.dataset.encoded_targets.take(rows, axis=0)
+        if self.shift is not None:
+            targets += self.shift * (1 - 2 * targets)
+        buffers.encoded_targets[:n_steps, :size] = targets
         buffers.weights[:n_steps, :size] = np.where(padded, -1, self.dataset.weights[rows])
         buffers.rates[:n_steps] = stretch.rates
         return buffers, np.array([stretch.first_step, n_steps], np.int32)
+
+
+def _smoothing_shift(dataset: EncodedData, job: Job) -> Array:
+    """How far 0 and 1 move inwards. Without that, the order of unlikely rows is left to chance."""
+    recipe = job.settings.recipe
+    prior = np.average(dataset.encoded_targets[job.train], 0, dataset.weights[job.train] + 1e-12)
+    shift = np.minimum(recipe.max_smoothing, recipe.smoothing * np.minimum(prior, 1 - prior))
+    return np.asarray(shift, np.float32)
 
 
 def _buffer(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
