@@ -175,7 +175,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
 
     (tmp_path / "a.svg").write_text("earlier")
     monkeypatch.setattr(Figure, "savefig", fail)
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(RownetError, match=r"Cannot write .*a\.svg: disk full"):
         plot.histogram([1, 2], path=tmp_path / "a.svg")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
 

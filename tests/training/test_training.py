@@ -29,7 +29,7 @@ def test_the_history_is_a_table_with_one_best_epoch_for_each_member(net, toy):
 def test_the_summary_lists_shapes_and_parameters(net, toy):
     model = net.classifier().fit(toy.X, toy.multiclass)
     first, last = model.model_.layers()
-    assert first[1:] == (5, 16, 5 * 16 + 16 + 2 * 16, "relu", True, 0.1)
+    assert first[1:] == (5, 16, 5 * 16 + 16 + 2 * 16, "relu", True, 0.1, False)
     assert last[1:4] == (16, 3, 16 * 3 + 3)
     assert model.summary().splitlines()[-1].split() == ["total", "179"]
 

@@ -1,7 +1,7 @@
 """The one place where rows are split, so that groups and time govern every split alike."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -90,7 +90,7 @@ class Splitter:
         """
         if self.times is not None:
             edges = np.quantile(self.times, np.arange(1, 2 * n_parts) / (2 * n_parts))
-            part_of_row = mapped(partial(np.searchsorted, edges), self.times)
+            part_of_row = mapped(lambda times: np.searchsorted(edges, times), self.times)
             return part_of_row, np.tri(2 * n_parts, k=-1)
         if self._is_vast:
             drawn = np.random.default_rng(seed).integers(n_parts, size=len(self.strata), dtype="i1")

@@ -41,7 +41,8 @@ class Term(NamedTuple):
         if self.fraction is None:
             return np.bincount(self.cell, values)
         upper = np.bincount(self.cell, values * self.fraction)
-        return np.append(np.bincount(self.cell, values) - upper, 0) + np.append(0, upper)
+        lower = np.bincount(self.cell, values) - upper
+        return np.asarray(np.append(lower, 0) + np.append(0, upper))
 
     def at_rows(self, effects: Array) -> Array:
         if self.fraction is None:
@@ -116,7 +117,7 @@ class Additive:
             powers = each, each * each, np.square(each * each)
             total, squares, fourths = (np.bincount(codes, p, len(n_rows)) for p in powers)
             gain += shrinkage @ (total**2 - squares)
-            variance += 2 * shrinkage**2 @ (squares**2 - fourths)
+            variance += float(2 * shrinkage**2 @ (squares**2 - fourths))
             if ordered:
                 near, n_near = (np.convolve(a[1:], [1, 0, 1])[1:-1] for a in (total, n_rows))
                 gain -= max(0, total[1:] @ (near / (n_near + PRIOR_ROWS)))

@@ -8,10 +8,12 @@ from rownet.data.encoded import EncodedData
 from rownet.ensemble.calibration import OutOfFold, fit_temperature
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array
+from rownet.training import log_link
 from rownet.training.scoring import weighted_mean
 
 N_PICKS = 20
 N_WEIGHTS = 14
+DEGREES_OF_FREEDOM = 10
 
 
 def pooled(parts: Sequence[OutOfFold], shares: Sequence[float] | Array) -> OutOfFold:
@@ -33,9 +35,9 @@ def temperature_scaled(dataset: EncodedData, settings: Settings, held: OutOfFold
 
 def cost_on(dataset: EncodedData, settings: Settings, rows: Array) -> Callable[[Array], float]:
     """The loss of outputs for these rows."""
-    loss = dataset.objective.judge
+    loss = log_link.judging(dataset.objective.judge, log_link.curvature(dataset, settings))
     encoded_targets, weights = dataset.encoded_targets[rows], dataset.weights[rows]
-    return lambda outputs: weighted_mean(loss.rows(np, outputs, encoded_targets), weights)
+    return lambda outputs: weighted_mean(loss(outputs, encoded_targets), weights)
 
 
 def greedy_weights(cost: Callable[[Array], float], outputs: Sequence[Array], start: Array) -> Array:
@@ -54,19 +56,35 @@ def greedy_weights(cost: Callable[[Array], float], outputs: Sequence[Array], sta
 
 
 def posterior_weight(
-    dataset: EncodedData, settings: Settings, held: OutOfFold, other: Array
+    dataset: EncodedData, settings: Settings, held: OutOfFold, other: Array, scepticism: float
 ) -> float:
     """The weight to give `other` outputs for the same rows, as its posterior mean.
 
     The best-fitting weight would leap between 0 and 1 on a few noisy rows. The prior leans to 0,
-    or to 1 if the recipe's `scepticism` is negative.
+    or to 1 if `scepticism` is negative.
     """
-    shares, cost = np.linspace(0.005, 0.995, N_WEIGHTS), cost_on(dataset, settings, held.rows)
-    mixes = (held._replace(outputs=(1 - share) * held.outputs + share * other) for share in shares)
-    losses = np.array([cost(temperature_scaled(dataset, settings, mix)) for mix in mixes])
+    shares = np.linspace(0.005, 0.995, N_WEIGHTS)
+    mixes = [held._replace(outputs=(1 - share) * held.outputs + share * other) for share in shares]
     if dataset.head.task == "regression":
-        losses = np.log(losses + 1e-12) / 2  # of normal errors, whose spread is not known
-    scepticism = settings.recipe.scepticism
+        errors = np.array([mix.outputs for mix in mixes]) - dataset.encoded_targets[held.rows]
+        losses = _student_losses(errors, dataset.weights[held.rows])
+    else:
+        cost = cost_on(dataset, settings, held.rows)
+        losses = np.array([cost(temperature_scaled(dataset, settings, mix)) for mix in mixes])
     prior = (1 - shares if scepticism > 0 else shares) ** abs(scepticism)
     posterior = np.exp(len(held.rows) * (losses.min() - losses)) * prior
     return float(posterior @ shares / posterior.sum())
+
+
+def _student_losses(errors: Array, weights: Array) -> Array:
+    """[mixes, rows, targets] -> each mix's mean negative log-likelihood under Student's t.
+
+    Under normal errors, one mansion among the validation rows would decide the weight alone.
+    """
+    squares, nu = np.square(errors, dtype=np.float64).mean(axis=2) + 1e-12, DEGREES_OF_FREEDOM
+    least = squares[np.sqrt(squares).sum(axis=1).argmin()]
+    variance = weighted_mean(least, weights)
+    for _ in range(5):  # expectation-maximisation
+        variance = weighted_mean(least * (nu + 1) / (nu + least / variance), weights)
+    losses = (nu + 1) / 2 * np.log1p(squares / (nu * variance))
+    return np.array([weighted_mean(each, weights) for each in losses])

@@ -16,6 +16,7 @@ from rownet.model.head import Head
 from rownet.objectives.losses import CrossEntropy
 from rownet.settings.resolved import Settings
 from rownet.tables.table import Array, Table, sample_rows
+from rownet.training import log_link
 
 ROWS_FOR_A_TOTAL = 200_000
 MAX_CELLS = 1_000_000
@@ -43,8 +44,8 @@ def calibrated_head(
     head, held = model.head, held.thinned(MAX_CELLS)
     if head.task == "regression":
         values = dataset.detrended[: len(table)]
-        if head.link == "exp" and settings.recipe.calibrates:
-            head = replace(head, offset=head.offset + _log_shortfall(model, dataset, len(table)))
+        if settings.recipe.calibrates:
+            head = _adding_up(model, dataset, settings, len(table))
         head = replace(head, bounds=dataset.objective.bounds(values, settings.recipe.reach))
         predictions = head.respond(np, held.outputs, dataset.course_of(held.rows))
         return replace(
@@ -88,10 +89,16 @@ def summed_entropy(logits: Array, encoded_targets: Array, weights: Array) -> tup
     return total, (softmax(logits, axis=1) - truth) * weights[:, None]
 
 
-def _log_shortfall(model: Model, dataset: EncodedData, n_rows: int) -> Array:
-    """Early stopping and the averaging of logarithms both bias the total of the predictions."""
+def _adding_up(model: Model, dataset: EncodedData, settings: Settings, n_rows: int) -> Head:
+    """On a log link, early stopping and averaging bias the total of the predictions. Mend that."""
+    head = model.head
+    if head.link != "exp" and not log_link.curvature(dataset, settings):
+        return head
     rows = sample_rows(n_rows, ROWS_FOR_A_TOTAL)
-    pieces = [model.head.respond(np, model.outputs(each), None) for _, each in dataset.chunks(rows)]
+    pieces = [head.respond(np, model.outputs(each), None) for _, each in dataset.chunks(rows)]
     predicted = np.average(np.concatenate(pieces), 0, dataset.weights[rows])
     actual = np.average(dataset.detrended[:n_rows], 0, dataset.weights[:n_rows])
-    return np.asarray(np.log(np.where(actual > 0, actual / predicted, 1)))
+    factor = np.where((actual > 0) & (predicted > 0), actual / predicted, 1)
+    if head.link == "exp":
+        return replace(head, offset=head.offset + np.log(factor))
+    return replace(head, scale=head.scale * factor, offset=head.offset * factor)

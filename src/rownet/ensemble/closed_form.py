@@ -16,6 +16,8 @@ class Candidate(NamedTuple):
     """Fitted on every row."""
     held: OutOfFold
     """What such a member gives for rows that it was not fitted on."""
+    scepticism: float
+    """Its weight w has the prior (1 - w) to this power; if negative, w."""
     least_weight: float = 0.0
 
 
@@ -31,7 +33,7 @@ def join(ensemble: Ensemble, candidate: Candidate, folds: InnerFolds) -> Ensembl
     if not len(rows):
         return ensemble
     held, outputs = OutOfFold(rows, held.outputs[theirs]), candidate.held.outputs[own]
-    weight = posterior_weight(folds.dataset, folds.settings, held, outputs)
+    weight = posterior_weight(folds.dataset, folds.settings, held, outputs, candidate.scepticism)
     if weight < candidate.least_weight:
         return ensemble
     return ensemble._replace(

@@ -53,7 +53,7 @@ def fit_kernel_member(folds: InnerFolds) -> Candidate | None:
     of_numbers, of_direct = np.split(scales, [dataset.encoder.widths.numbers])
     tensors = {"numbers.scale": of_numbers, "direct.scale": of_direct, "kernel.centres": centres}
     member = KernelMember.of(problem.tensors | tensors | solution.tensors)
-    return Candidate(member, solution.held, MIN_WEIGHT)
+    return Candidate(member, solution.held, settings.recipe.kernel_scepticism, MIN_WEIGHT)
 
 
 def _distinct_rows(columns: Array, rng: np.random.Generator) -> Array:

@@ -26,4 +26,5 @@ def fit_linear_member(folds: InnerFolds) -> Candidate | None:
     width = problem.columns.shape[1]
     penalties = [each for each in folds.settings.recipe.penalties if each <= max(100, 10 * width)]
     solution = solve(problem, problem.columns, penalties, rising=rising)
-    return Candidate(LinearMember.of(problem.tensors | solution.tensors), solution.held)
+    member = LinearMember.of(problem.tensors | solution.tensors)
+    return Candidate(member, solution.held, folds.settings.recipe.linear_scepticism)

@@ -43,7 +43,8 @@ class Problem:
         splits = [split for split in folds.first_round()[:n_folds] if len(split[1])]
         rows, inputs = np.arange(len(dataset)), dataset.take(np.arange(len(dataset)))
         job = Job(1, folds.settings, rows[: len(dataset.splitter.strata)], rows[:0])
-        curvature, parts = log_link.curvature(dataset, job), [inputs.numbers, inputs.direct]
+        curvature = log_link.curvature(dataset, folds.settings)
+        parts = [inputs.numbers, inputs.direct]
         tensors = {"numbers.scale": np.ones(inputs.numbers.shape[1])}
         tensors |= {"output.curvature": np.array([curvature])} if curvature else {}
         if splits and inputs.keys.shape[1]:

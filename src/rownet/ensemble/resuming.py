@@ -14,8 +14,16 @@ from rownet.model.head import Head
 from rownet.settings.options import ClassOptions, NetworkOptions, RegressionOptions, TrainingOptions
 from rownet.settings.resolved import RUNNING, Settings
 
-FIXED = ("preset", "hidden", "batch_norm", "n_members", "scaling", "columns", "scale_target")
-FIXED += ("monotonic_cst",)
+FIXED = (
+    "preset",
+    "hidden",
+    "batch_norm",
+    "n_members",
+    "scaling",
+    "columns",
+    "scale_target",
+    "monotonic_cst",
+)
 FOLLOWERS = {
     "optimizer": ("learning_rate", "momentum", "weight_decay"),
     "validation_fraction": ("patience", "restore_best"),

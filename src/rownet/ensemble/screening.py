@@ -157,7 +157,8 @@ def _contrasts(model: Additive, quantities: Array, columns: Columns) -> Contrast
     scores = [model.binned_scores(binned(contrast(np, sample, each).T)) for each in pieces]
     pairs = pairs[:, np.argsort(-np.concatenate(scores), kind="stable")[:N_FINALISTS]]
     values = contrast(np, quantities, pairs).T
-    bins, picks = binned(values[:, :ROWS_FOR_CONTRASTS]), []
+    bins = binned(values[:, :ROWS_FOR_CONTRASTS])
+    picks: list[int] = []
     for _ in range(MAX_CONTRASTS):
         left = model.binned_scores(bins)
         left[picks] = 0

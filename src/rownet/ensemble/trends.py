@@ -104,7 +104,7 @@ class _Search:
 
     @property
     def _lead(self) -> int:
-        return next(iter(self.design.terms))
+        return int(next(iter(self.design.terms)))
 
     @property
     def _signs(self) -> dict[int, float]:

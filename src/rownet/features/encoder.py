@@ -174,7 +174,8 @@ class Encoder:
     def all_cells(self, table: Table) -> Cells:
         """Those of an aligned table that is small enough to hold at once, less its texts."""
         chunks = [each[:3] for each in self.cells(table)]
-        return Cells(*map(np.concatenate, zip(*chunks, strict=True)))
+        quantities, codes, recurring = map(np.concatenate, zip(*chunks, strict=True))
+        return Cells(quantities, codes, recurring)
 
     @np.errstate(over="ignore", invalid="ignore")
     def transform(self, xp: Namespace, cells: Cells) -> Inputs:

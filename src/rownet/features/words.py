@@ -161,7 +161,7 @@ class Terms:
 
     @cached_property
     def _cell(self) -> Array:
-        return np.cumsum(self.sequence == 0) - 1
+        return np.asarray(np.cumsum(self.sequence == 0) - 1)
 
     @cached_property
     def _places(self) -> Array:

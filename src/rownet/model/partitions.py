@@ -17,7 +17,8 @@ def by_partition(X: Any, answer: Callable[[Any], Array], names: Sequence[Any] | 
 
     labelled = partial(_labelled, answer, names)
     # Answering for no rows finds a missing column now, rather than on a worker.
-    return X.map_partitions(labelled, meta=labelled(make_meta(X)))
+    no_rows = make_meta(X)  # type: ignore[no-untyped-call]
+    return X.map_partitions(labelled, meta=labelled(no_rows))
 
 
 def _labelled(answer: Callable[[Any], Array], names: Sequence[Any] | None, rows: Any) -> Any:

@@ -70,7 +70,8 @@ class Recipe:
     """A member that saw every row counts for this many that did not."""
     keeps_fold_members: bool = True
     """Whether the members that validated stay in the model beside the refitted ones."""
-    scepticism: float = 2.0
+    linear_scepticism: float = 6.0
+    kernel_scepticism: float = 2.0
     """A closed-form member's weight w has the prior (1 - w) to this power; if negative, w."""
     closed_form: tuple[str, ...] = ()
     """The kinds of member that are solved for at once, and join the `n_members` networks."""
@@ -161,7 +162,6 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
         width = 16 if n_columns * 32 > MAX_FIRST_WEIGHTS else 32
         budget = BUDGET_FOR_MANY_COLUMNS
     recipe = Recipe(
-        scepticism=-6.0 if has_few_rows else 2.0,
         epoch_rows=max(MIN_EPOCH_ROWS, round(rows_seen / MIN_EPOCHS)),
         overrun=4.0 if task == "regression" else 2.5,
         tolerance=0.15 if task == "regression" else 0.005 if cautious else 0.03,
@@ -173,7 +173,7 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
         keeps_fold_members=preset != "default" or not SMALL_TABLE <= n_rows < LARGE_TABLE,
     )
     if has_few_rows:
-        recipe = replace(recipe, smallest_scale=0.03)
+        recipe = replace(recipe, smallest_scale=0.03, linear_scepticism=-6.0)
     if task != "regression" and not cautious:
         recipe = replace(recipe, inverse_temperatures=(1.0, 0.75, 0.55, 0.4))
     return {

@@ -20,7 +20,7 @@ Statistic = Callable[..., Any]
 # A label only says which sum to check. It is the arithmetic that makes a row a summary.
 _TOTAL = r"(?:sub-?)?tota(?:ls?|le|al)|sums?|summe|somme|suma|gesamt\w*|итого|всего|合計|合计|总计"
 _MEAN = r"means?|averages?|avg|mittelwert|durchschnitt|moyenne|media|promedio|среднее|平均|ø"
-_STATISTICS: dict[str, list[Statistic]] = {
+_STATISTICS: dict[str, list[Any]] = {
     f"{_TOTAL}|all|overall": [np.sum, np.mean],
     _MEAN: [np.mean],
     "median": [np.median],
@@ -179,7 +179,7 @@ def _is_unlabelled_summary(columns: Sequence[tuple[float, Array]]) -> bool:
     """With no label to go by, the match must be too good for chance."""
     sums = [parts for value, parts in columns if _is_near(value, parts.sum(), False)]
     if 2 * len(sums) > len(columns):
-        return max(map(np.count_nonzero, sums)) >= (3 if len(sums) > 1 else 5)
+        return bool(max(map(np.count_nonzero, sums)) >= (3 if len(sums) > 1 else 5))
     # The centre of a designed experiment is at the mean too, but its values recur.
     is_mean = [_is_near(value, parts.mean(), value % 1 != 0) for value, parts in columns]
     is_new = any(len(parts) >= 5 and value % 1 and value not in parts for value, parts in columns)

@@ -17,8 +17,8 @@ _DIMENSIONS: list[dict[str, float]] = [
     | {"in|inch|inches": 0.0254, "ft|feet": 0.3048, "mi|miles": 1609.344},
     {"mm2": 1e-6, "cm2": 1e-4, "m2|sqm": 1, "km2": 1e6, "ha": 1e4, "ft2|sqft|sq ft": 0.09290304},
     {"mm3": 1e-6, "ml|mL|cc|CC|cm3": 1e-3, "l|L": 1, "m3": 1e3},
-    {"ms": 1e-3, f"s|sec|seconds|{CLOCK}|{HOURS_MINUTES}|{MINUTES_SECONDS}": 1}
-    | {"min|mins|minute|minutes": 60, "h|hr|hrs|hour|hours": 3600, "day|days": 86_400}
+    {"ms": 1e-3, f"s|sec|seconds|{CLOCK}|{HOURS_MINUTES}|{MINUTES_SECONDS}": 1.0}
+    | {"min|mins|minute|minutes": 60, "h|hr|hrs|hour|hours": 3600, "day|days": 86_400.0}
     | {"week|weeks": 604_800, "month|months": 2_629_746, "yr|yrs|year|years": 31_556_952},
     {"m/s": 1, "km/h|kph": 1 / 3.6, "mph": 0.44704},
     {"W": 1, "kW": 1e3, "MW": 1e6, "hp|bhp|HP": 745.69987},

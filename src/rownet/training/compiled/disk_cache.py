@@ -38,8 +38,8 @@ def load_or_compile(description: str, device: Any, compile_program: Callable[[],
     key = description, device.device_kind, device.id, settings, _installation()
     path = folder / (hashlib.sha256(repr(key).encode()).hexdigest() + SUFFIX)
     with suppress(Exception):  # missing or damaged, which zlib's checksum shows
-        parts = pickle.loads(zlib.decompress(path.read_bytes()))
-        program = deserialize_and_load(*parts, device.client, [device])
+        code, inputs, outputs = pickle.loads(zlib.decompress(path.read_bytes()))
+        program = deserialize_and_load(code, inputs, outputs, device.client, [device])
         with suppress(OSError):
             path.touch()  # the least recently used go first
         return program

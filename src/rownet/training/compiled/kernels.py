@@ -14,7 +14,7 @@ def materialised(x: Tensor) -> Tensor:
     XLA does not vectorise a loop that overwrites one of its inputs, and reuses an input's buffer
     only for a result of the same shape.
     """
-    return jax.lax.optimization_barrier(x[None])[0]
+    return jax.lax.optimization_barrier(x[None])[0]  # type: ignore[no-untyped-call]
 
 
 @jax.custom_vjp

@@ -41,11 +41,11 @@ class CompiledLearner:
             n_outputs = dataset.targets.n_outputs
             require_independent_rows(settings.loss, n_outputs, dataset.encoded_targets)
         seed = int(rng.integers(2**32))
-        curvature = log_link.curvature(dataset, job)
+        self.curvature = curvature = log_link.curvature(dataset, settings, job.start)
         as_learned = log_link.on_log_scale(dataset, curvature)
         means = fit_target_encoding(as_learned, job, seed) if inputs.keys else None
         self.fixed = {"keys.means": means.table} if means else {}
-        self.fixed |= {"output.curvature": np.float32([curvature])} if curvature else {}
+        self.fixed |= {"output.curvature": np.array([curvature], np.float32)} if curvature else {}
         if means and job.start:  # levels that the new rows lack keep their means
             np.copyto(means.table, job.start.tensors["keys.means"], where=means.table == 0)
         widths = Widths(
@@ -93,7 +93,7 @@ class CompiledLearner:
     def row_losses(self, outputs: Array, encoded_targets: Array) -> Array:
         loss = self.config.loss
         if isinstance(loss, Loss):
-            return np.asarray(loss.rows(np, outputs, encoded_targets))
+            return log_link.judging(loss, self.curvature)(outputs, encoded_targets)
         return np.asarray(self._own_loss(outputs, encoded_targets))
 
     def weights(self) -> Tensors:

@@ -90,8 +90,8 @@ def _muon(constants: Constants, n_iterations: int) -> optax.GradientTransformati
         fan_in, gain = update.shape[0], 1.0
         if path[0].key == "layer0.weight":
             fan_in, gain = constants.n_inputs, constants.first_layer_rate
-        gain *= jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
-        return _orthogonal(update, n_iterations) * gain
+        widening = jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
+        return _orthogonal(update, n_iterations) * (gain * widening)
 
     return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))
 
