@@ -1,5 +1,6 @@
 """Small tables and networks that the tests of training share, so that few programs are compiled."""
 
+import signal
 from functools import partial
 from types import SimpleNamespace
 
@@ -18,6 +19,12 @@ def own_compile_cache(tmp_path_factory, worker_id):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROWNET_CACHE", str((own.parent if worker_id != "master" else own) / "cache"))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell starts its background jobs with Ctrl-C ignored, and some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,7 @@ def wine_folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_shapes_need_no_data_folder(run_example, tmp_path):
     accuracy = run_example("shapes.py", tmp_path, "--only", "published")
     assert list(accuracy) == ["circles", "moons", "spiral", "blobs", "discs"]
@@ -53,6 +54,7 @@ def test_only_published_leaves_out_the_default_preset(run_example, wine_folder):
     assert saved == {"wine-splits.png", "wine-loss.png"}
 
 
+@pytest.mark.slow
 def test_only_default_prints_its_rows_and_draws_nothing(run_example, wine_folder):
     figures = run_example("wine.py", wine_folder, wine_folder / "out", "--only", "default")
     assert list(figures) == ["default preset, MSE", "default preset, R²"]

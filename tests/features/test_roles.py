@@ -177,6 +177,7 @@ def near_every_threshold(n_rows, rng):
     }
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=3, database=None)
 @example(n_rows=500, seed=0)
 @example(n_rows=3100, seed=0)

@@ -36,6 +36,7 @@ def additive_model():
     return rownet.NetRegressor(n_members=2).fit(*additive(2000, seed=0)[:2])
 
 
+@pytest.mark.slow
 def test_each_contribution_follows_its_true_term_and_noise_gets_little(additive_model):
     X, y, terms = additive(300, seed=1)
     found = additive_model.explain(X)

@@ -30,6 +30,7 @@ def uneven():
     return NetRegressor().fit(X[:2500], y[:2500]), X[2500:], y[2500:]
 
 
+@pytest.mark.slow
 def test_the_spread_and_the_skew_follow_the_row(uneven):
     model, X, y = uneven
     low, median, high = model.predict_quantiles(X, [0.05, 0.5, 0.95]).T
@@ -59,6 +60,7 @@ def test_intervals_widen_for_what_training_never_saw(uneven, change):
     assert np.median(odd / usual) > 1.3
 
 
+@pytest.mark.slow
 def test_counts_stay_above_zero_and_large_ones_are_covered():
     rng = np.random.default_rng(2)
     X = rng.uniform(-1, 4, (9000, 2))

@@ -69,6 +69,7 @@ def sweep(row, column, values):
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1, 30) | st.floats(1e9, 2e9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["amounts", "classes", "any weights"])
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 39), st.sampled_from(list(SIGNS)), st.lists(NUMBERS, max_size=20))

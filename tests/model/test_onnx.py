@@ -85,6 +85,7 @@ def two_columns(y):
     return np.c_[y, -y]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "target"),
     [

@@ -27,6 +27,7 @@ def test_each_loss_is_half_its_deviance_but_for_a_constant(loss):
     assert 2 * (ours[0] - ours[1]) == pytest.approx(theirs[0] - theirs[1])
 
 
+@pytest.mark.slow
 def test_claims_add_up_and_beat_a_generalised_linear_model():
     (X, y), (new, truth) = claims(8000, 0), claims(40_000, 1)
     model = NetRegressor(preset="fast", loss="tweedie").fit(X, y)
@@ -50,6 +51,7 @@ def test_a_target_or_a_power_that_the_loss_cannot_take_is_refused(toy, loss, fir
         NetRegressor(loss=loss).fit(toy.X, np.r_[first, toy.regression[1:]])
 
 
+@pytest.mark.slow
 def test_a_skewed_price_is_learned_on_a_log_link_and_its_mean_stays_true():
     X = RNG(0).normal(size=(22_000, 4))
     mean = 1000 * np.exp(0.5 * X[:, 0] + 0.4 * X[:, 1])

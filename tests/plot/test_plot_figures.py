@@ -104,6 +104,7 @@ def test_every_plot_has_an_awkward_case():
     assert {*AWKWARD, "offscreen"} == set(plot.__all__)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AWKWARD)
 def test_no_label_is_clipped_overlapped_or_read_as_mathematics(name):
     settings, figures = dict(matplotlib.rcParams.copy()), pyplot.get_fignums()
@@ -133,6 +134,7 @@ def test_plots_side_by_side_keep_their_own_legends():
     assert_legible(figure)
 
 
+@pytest.mark.slow
 def test_a_hundred_classes_are_all_named():
     classes = np.array(NAMES[:100])
     ax = plot.confusion_matrix(classes, classes, ax=plot.offscreen())

@@ -62,6 +62,7 @@ def pictures_of(page):
     return {title: ElementTree.fromstring(base64.b64decode(source)) for source, title in found}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["fit", "cv", "evaluate"])
 def test_the_conclusion_comes_first_then_the_evidence_then_the_settings(job, results, pages):
     result, text = results[job], text_of(pages[job].read_text(encoding="utf-8"))
@@ -152,6 +153,7 @@ def test_thresholds_and_segments_are_listed(results):
     assert sum(int(row[1]) for row in shown["By ward"]) == result.n_scored
 
 
+@pytest.mark.slow
 def test_a_page_does_not_grow_with_the_rows():
     X, y = table()
     model = NetRegressor(**QUICK).fit(X, y)

@@ -58,6 +58,7 @@ def assert_same(resumed, whole, X):
         assert resumed.history_[name] == pytest.approx(whole.history_[name], rel=1e-12)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_where_it_was(net, toy, tmp_path):
     model = net.classifier(checkpoint=tmp_path, **RUN)
     sent = pickle.dumps((model, toy.X, toy.multiclass))

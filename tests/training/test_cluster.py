@@ -111,6 +111,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_best_weights(client):
     assert np.isfinite(endless.predict_proba(X)).all()
 
 
+@pytest.mark.slow
 def test_a_finished_member_is_forgotten_so_that_a_lost_worker_cannot_rerun_it(client, monkeypatch):
     futures, wait = [], cluster.Cluster._wait  # as a traceback or a cycle may keep them alive
     monkeypatch.setattr(cluster.Cluster, "_wait", lambda c, f: futures.append(f) or wait(c, f))

@@ -56,7 +56,7 @@ def test_other_rates_seeds_and_row_counts_compile_nothing(compilations, toy, pre
         "momentum": 0.5,
     }
     second = NetClassifier(**shape, **hyperparameters, dropout=0.3, schedule="cosine")
-    second.fit(np.tile(toy.X, (3, 1)), np.tile(toy.binary, 3))
+    second.fit(toy.X[:130], toy.binary[:130])
     assert len(compilations) == 1
     assert not np.allclose(first.predict_proba(toy.X), second.predict_proba(toy.X))
 

@@ -41,7 +41,10 @@ def attribute(member: Member, compared: Comparison, slopes: Array) -> Array:
     slopes: [rows, responses, background, outputs], of each response on the member's outputs.
     """
     if chain := chain_of(member):
-        return _by_secants(chain, compared, slopes.astype(np.float32))
+        # Slopes are in the target's units, which float32 may not hold. A power of two is exact.
+        _, powers = np.frexp(np.abs(slopes).max(axis=(2, 3), keepdims=True))
+        parts = _by_secants(chain, compared, np.ldexp(slopes, -powers).astype(np.float32))
+        return np.ldexp(parts, powers[..., 0])
     return _by_permutations(member, compared, slopes)
 
 
