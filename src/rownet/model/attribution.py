@@ -44,7 +44,7 @@ def attribute(member: Member, compared: Comparison, slopes: Array) -> Array:
         # Slopes are in the target's units, which float32 may not hold. A power of two is exact.
         _, powers = np.frexp(np.abs(slopes).max(axis=(2, 3), keepdims=True))
         parts = _by_secants(chain, compared, np.ldexp(slopes, -powers).astype(np.float32))
-        return np.ldexp(parts, powers[..., 0])
+        return np.asarray(np.ldexp(parts, powers[..., 0]))
     return _by_permutations(member, compared, slopes)
 
 
