@@ -117,9 +117,10 @@ def test_a_level_is_learned_beneath_a_strong_trend(monkeypatch):
     table = pd.DataFrame(X).assign(code=[f"c{n}" for n in codes]).rename(columns=str)
     model = NetRegressor(preset="fast").fit(table[:2000], y[:2000]).model_
     keys = model.encoder.encode(table[2000:]).keys[:, 0]
-    raw, off_the_line = (model.members[at].tensors["keys.means"][keys, 0] for at in (1, 0))
-    assert np.corrcoef(raw, effects[codes[2000:]])[0, 1] < 0.5
-    assert np.corrcoef(off_the_line, effects[codes[2000:]])[0, 1] > 0.85
+    means = [each.tensors["keys.means"][keys, 0] for each in model.members if not each.closed_form]
+    raw, *_, off_the_line = sorted(np.corrcoef(effects[codes[2000:]], means)[0, 1:])
+    assert raw < 0.5
+    assert off_the_line > 0.85
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel", "regression"])
