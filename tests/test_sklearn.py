@@ -22,6 +22,7 @@ EXPECTED_FAILURES = {
 OF_CLASSIFIERS = {"check_supervised_y_2d": "y of shape (n, 1) gives the same model and no warning"}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [NetClassifier(**QUICK), NetRegressor(**QUICK)],
     expected_failed_checks=lambda each: (

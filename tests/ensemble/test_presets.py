@@ -16,6 +16,8 @@ from rownet.settings import recipe
 from rownet.settings.presets import Shape, resolve
 from rownet.training.compiled import learner
 
+pytestmark = pytest.mark.slow
+
 
 def numbers(n_rows, seed):
     return np.random.default_rng(seed).normal(size=(n_rows, 5))
@@ -36,7 +38,6 @@ def noisy_classes(n_rows, seed):
     return X, np.random.default_rng(seed + 100).random(n_rows) < chances, chances
 
 
-@pytest.mark.slow
 def test_default_learns_waves_and_products_for_several_targets():
     def truth(X):
         return np.column_stack([np.sin(4 * X[:, 0]), 1000 + 100 * X[:, 1] * X[:, 2]])
@@ -56,7 +57,6 @@ def test_several_labels():
     assert ((model.predict(new) == truth(new)).mean(axis=0) > 0.93).all()
 
 
-@pytest.mark.slow
 def test_probabilities_are_calibrated():
     (X, y, _), (new, outcomes, chances) = noisy_classes(2500, 0), noisy_classes(20_000, 1)
     claimed = NetClassifier().fit(X, y).predict_proba(new)[:, 1]
@@ -144,7 +144,6 @@ def test_the_linear_member_is_ridge_or_logistic_regression(toy, task, monkeypatc
     np.testing.assert_allclose(outputs[:, : expected.shape[1]], expected, atol=0.02)
 
 
-@pytest.mark.slow
 def test_the_linear_member_has_a_say_only_where_it_earns_one():
     X = np.random.default_rng(0).normal(size=(600, 40))
     line, square = X.sum(axis=1) + numbers(600, 1)[:, 0], X[:, 0] ** 2
@@ -186,7 +185,6 @@ def test_variants_share_folds_and_the_others_refit_on_every_row(jobs, toy):
     assert model.model_.weights.sum() == pytest.approx(1)
 
 
-@pytest.mark.slow
 def test_a_pilot_gives_more_epochs_only_to_a_table_that_is_still_being_learned(jobs):
     X = numbers(3000, 0)
     noisy = NetRegressor(n_jobs=1).fit(X, X[:, 0] + 3 * numbers(3000, 1)[:, 0])
@@ -233,7 +231,6 @@ def test_members_go_to_trials_in_proportion():
     assert [allotted.count(each) for each in (first, second, third)] == [7, 3, 0]
 
 
-@pytest.mark.slow
 def test_best_searches_only_what_was_left_unset(jobs, toy):
     fixed = {"hidden": (8,), "activation": "relu", "dropout": 0.0, "max_epochs": 20}
     model = NetRegressor(preset="best", time_limit=6, **fixed).fit(toy.X, toy.regression)
@@ -258,7 +255,6 @@ def test_budgets_grow_with_the_table_but_no_faster():
         assert 2 < rows_seen(10 * n_rows) / rows_seen(n_rows) <= 10
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"preset": "best", "time_limit": 3, "hidden": (8,)}])
 @pytest.mark.parametrize("lone_class", [0, 2, 4])
 def test_ten_rows_and_a_class_of_one(settings, lone_class):

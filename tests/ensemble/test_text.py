@@ -163,8 +163,8 @@ def test_scores_do_not_look_ahead_in_time():
 
 def test_the_solver_agrees_with_ridge():
     rng = np.random.default_rng(0)
-    terms = sparse.random_array((80, 30), density=0.2, rng=rng, dtype=np.float32).tocsr()
-    features = sparse.random_array((30, 40), density=0.1, rng=rng, dtype=np.float32).tocsr()
+    terms = sparse.csr_array(rng.random((80, 30), np.float32) * (rng.random((80, 30)) < 0.2))
+    features = sparse.csr_array(rng.random((30, 40), np.float32) * (rng.random((30, 40)) < 0.1))
     covariates, y = rng.normal(0, 0.3, (80, 2)).astype("f4"), rng.normal(size=(80, 2)).astype("f4")
     counted = (rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)).astype("f4")
     design = regression.Design([TfIdf(terms, features, None)], covariates, counted)
