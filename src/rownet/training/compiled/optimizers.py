@@ -14,8 +14,9 @@ from rownet.training.compiled.packing import is_decayed, is_hidden_weight
 
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 TEXTBOOK_ITERATIONS = 5
-RECIPE_ITERATIONS = 2
-"""As accurate for the recipe's narrow layers, where iterating takes much of a step."""
+NARROW = 64
+"""Iterating takes much of a step, so the recipe does it twice up to this rank and thrice above.
+A wider layer's singular values start smaller, and with two it misses weak interactions."""
 
 
 class Constants(NamedTuple):
@@ -52,7 +53,7 @@ def transformation(
         case "adamw":
             parts = [adam, penalty, descend]
         case "muon":
-            orthogonal = _muon(constants, TEXTBOOK_ITERATIONS if textbook else RECIPE_ITERATIONS)
+            orthogonal = _muon(constants, textbook)
             muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
             others = optax.chain(
                 optax.scale_by_adam(*ADAM_BETAS_IN_MUON),
@@ -83,7 +84,7 @@ def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: is_decayed(name) for name in parameters}
 
 
-def _muon(constants: Constants, n_iterations: int) -> optax.GradientTransformation:
+def _muon(constants: Constants, textbook: bool) -> optax.GradientTransformation:
     """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
 
     def step(path: Any, update: jax.Array) -> jax.Array:
@@ -91,6 +92,7 @@ def _muon(constants: Constants, n_iterations: int) -> optax.GradientTransformati
         if path[0].key == "layer0.weight":
             fan_in, gain = constants.n_inputs, constants.first_layer_rate
         widening = jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
+        n_iterations = TEXTBOOK_ITERATIONS if textbook else 2 + (min(update.shape) > NARROW)
         return _orthogonal(update, n_iterations) * (gain * widening)
 
     return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))
