@@ -130,6 +130,9 @@ BUDGETS = {
     "best": (Budget(3, 8, N_FOLDS, 72), Budget(3, 2, N_FOLDS, 58), Budget(2, 1, N_FOLDS, 22)),
 }
 """For a small, a middling and a large table."""
+HUGE_TABLE = 500_000
+BUDGET_FOR_HUGE_TABLES = Budget(2, 1, N_FOLDS, 2)
+"""For the default preset. Members that see so many rows differ little, so fewer serve."""
 BUDGET_FOR_MANY_COLUMNS = Budget(1, 4, 5, 2)
 ROWS_FOR_CLOSED_FORM = 20_000
 MANY_COLUMNS = 1000
@@ -157,6 +160,8 @@ def choose(preset: str, task: Task, n_rows: int, n_columns: int) -> dict[str, An
     # Few rows of yes or no say little, so every sign of overfitting is taken seriously.
     cautious = n_rows < SMALL_TABLE and task in ("binary", "multilabel")
     budget = BUDGETS[preset][(n_rows >= SMALL_TABLE) + is_large]
+    if preset == "default" and n_rows >= HUGE_TABLE:
+        budget = BUDGET_FOR_HUGE_TABLES
     has_few_rows = n_columns > max(MANY_COLUMNS, n_rows)
     if has_few_rows:  # networks have little to add to the linear member, and would swell the file
         width = 16 if n_columns * 32 > MAX_FIRST_WEIGHTS else 32
