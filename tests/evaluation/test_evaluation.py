@@ -49,6 +49,15 @@ def test_a_fit_is_scored_on_a_fifth_and_refitted_on_every_row():
     assert json.loads(json.dumps(scored.as_dict(), allow_nan=False))["scores"] == scored.scores
 
 
+def test_a_huge_table_is_refitted_only_for_its_latest_rows(monkeypatch):
+    monkeypatch.setattr("rownet.evaluation.holdout.MAX_HELD_OUT", 8)
+    (X, y), estimator = linear(), NetRegressor(**QUICK)
+    result = fit_and_score(estimator, X, y, baselines="constant")
+    assert (result.refitted, result.model.model_.about["n_rows"]) == (False, 400 - result.n_scored)
+    assert fit_and_score(estimator, X, y, times=np.arange(400), baselines="constant").refitted
+    assert fit_and_score(estimator, X, y, test=0.02, baselines="constant").refitted
+
+
 def test_linear_baselines_are_scikit_learns_with_coefficients_in_own_units():
     X, y = linear()
     test = X[300:], y[300:]

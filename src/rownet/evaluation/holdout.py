@@ -30,6 +30,8 @@ from rownet.tables.frames import as_column
 HELD_OUT_FRACTION = 0.2
 MAX_HELD_OUT = 200_000
 """More rows would hardly sharpen a score."""
+NEGLIGIBLE = 0.02
+"""A refit would double the time of a huge job, for no more than this fraction of further rows."""
 TIME_SHARE_BEFORE_REFIT = 0.8
 NO_TIME_TO_REFIT = Note(
     "time",
@@ -78,6 +80,8 @@ def fit_and_score(
         "auto" looks for subjects, copies and drift, and scores new subjects or later rows if a
         random split would flatter the model. "random" takes the rows to be independent.
     refit : bool
+        From ten million rows, the default holds out too few to refit for, unless they are the
+        latest.
     baselines : {"auto", "full", "linear", "constant"}, estimators, or a list of both
         Your own estimators, alone or in a dict by name, run beside the built-in ones.
     alpha : float, optional
@@ -129,7 +133,9 @@ def fit_and_score(
         data, result, fitted = _on_a_fraction(run, test, refit)
     if explain:
         result = explained(result, on_stage)
-    if refit and not given:
+    held_few = test is None and NEGLIGIBLE * len(data) >= MAX_HELD_OUT
+    # The latest rows are worth learning from, however few they are.
+    if refit and not given and (not held_few or data.splitter.times is not None):
         result, fitted = _refitted(run, data, result, fitted)
     network_of(fitted).model_.about.update(at_fit.record_of(result))
     return replace(result, n_rows=len(data), model=fitted)
