@@ -14,9 +14,9 @@ from rownet.training.compiled.packing import is_decayed, is_hidden_weight
 
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 TEXTBOOK_ITERATIONS = 5
-NARROW = 64
-"""Iterating takes much of a step, so the recipe does it twice up to this rank and thrice above.
-A wider layer's singular values start smaller, and with two it misses weak interactions."""
+NARROW, SMALL_BATCH = 64, 128
+"""The recipe iterates three times, which weak interactions need. Up to this rank and batch it
+makes do with two, since iterating then takes much of a step."""
 
 
 class Constants(NamedTuple):
@@ -32,7 +32,7 @@ class Constants(NamedTuple):
 
 
 def transformation(
-    optimizer: Any, textbook: bool, rate: Any, constants: Constants
+    optimizer: Any, textbook: bool, rate: Any, constants: Constants, batch_size: int = 1
 ) -> optax.GradientTransformation:
     momentum = constants.momentum
     penalty = optax.add_decayed_weights(constants.weight_decay, mask=None if textbook else _decayed)
@@ -53,7 +53,7 @@ def transformation(
         case "adamw":
             parts = [adam, penalty, descend]
         case "muon":
-            orthogonal = _muon(constants, textbook)
+            orthogonal = _muon(constants, textbook, batch_size)
             muon = optax.chain(optax.trace(momentum, nesterov=True), orthogonal, penalty)
             others = optax.chain(
                 optax.scale_by_adam(*ADAM_BETAS_IN_MUON),
@@ -84,7 +84,7 @@ def _decayed(parameters: dict[str, Any]) -> dict[str, bool]:
     return {name: is_decayed(name) for name in parameters}
 
 
-def _muon(constants: Constants, textbook: bool) -> optax.GradientTransformation:
+def _muon(constants: Constants, textbook: bool, batch_size: int) -> optax.GradientTransformation:
     """Muon's step (Jordan et al., 2024), without the state and compile time of Optax's own."""
 
     def step(path: Any, update: jax.Array) -> jax.Array:
@@ -92,7 +92,8 @@ def _muon(constants: Constants, textbook: bool) -> optax.GradientTransformation:
         if path[0].key == "layer0.weight":
             fan_in, gain = constants.n_inputs, constants.first_layer_rate
         widening = jnp.maximum(1, update.shape[1] / fan_in) ** 0.5
-        n_iterations = TEXTBOOK_ITERATIONS if textbook else 2 + (min(update.shape) > NARROW)
+        is_small = min(update.shape) <= NARROW and batch_size <= SMALL_BATCH
+        n_iterations = TEXTBOOK_ITERATIONS if textbook else 2 if is_small else 3
         return _orthogonal(update, n_iterations) * (gain * widening)
 
     return optax.stateless(lambda updates, _: jax.tree.map_with_path(step, updates))

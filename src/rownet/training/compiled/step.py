@@ -124,7 +124,11 @@ def _step(
             gradients[name] += hyperparameters.l1 * jnp.sign(named[name])
     gradients = config.packing.pack(jnp, gradients)
     optimizer = transformation(
-        config.optimizer, config.textbook, batch.rates, hyperparameters.optimizer
+        config.optimizer,
+        config.textbook,
+        batch.rates,
+        hyperparameters.optimizer,
+        len(batch.weights),
     )
     updates, memory = optimizer.update(gradients, state.optimizer, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
