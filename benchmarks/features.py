@@ -32,6 +32,7 @@ SHAPES = {  # rows, numbers, levels of the one category, classes (0: a quantity)
 SHARE_OF_TREES = 0.03
 """On all but the small table, CatBoost grows this share of its trees, and its time is scaled up."""
 EXCEL_CELLS = 300_000
+EXPLAINED_ROWS = 1000
 
 
 def generated(n_rows: int, n_numbers: int, n_levels: int, n_classes: int) -> pl.DataFrame:
@@ -116,6 +117,13 @@ def time_shape(name: str, folder: Path) -> None:
     forward = partial(model.model_.members[0].outputs, model.model_.encoder.encode(X))
     floor = seconds(forward) * model.model_.n_members
     row("predict", predicting, whole, "its networks alone", floor)
+    table.head(EXPLAINED_ROWS).write_parquet(few := folder / "few.parquet")
+    explaining = seconds(partial(model.explain, X.head(EXPLAINED_ROWS)))
+    whole = command("predict", saved, few, "--reasons", 3, "-o", folder / "reasons.csv")
+    floor = seconds(partial(model.predict, X.head(EXPLAINED_ROWS)))
+    row(f"explain, up to {EXPLAINED_ROWS:,} rows", explaining, whole, "predicting", floor)
+    drifting = seconds(partial(rownet.drift, model, X))
+    row("drift", drifting, command("drift", saved, path), "predicting", predicting)
     exporting = seconds(partial(model.export, folder / "model.onnx"))
     whole = command("export", saved, "-o", folder / "model.onnx")
     row("export", exporting, whole, "importing ndonnx", python("-c", "import ndonnx"))

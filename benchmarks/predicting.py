@@ -1,8 +1,6 @@
-"""Prediction speed of the default preset beside CatBoost and RealMLP, on one thread.
+"""Prediction speed of the default preset beside CatBoost, on one thread.
 
     python benchmarks/predicting.py DATA_FOLDER [--tables NAME ...]
-
-RealMLP trains for two epochs only, which does not change how fast it predicts.
 """
 
 import argparse
@@ -15,8 +13,7 @@ from pathlib import Path
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC"), "1")
 
-from peers import CatBoost, text_columns
-from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+from peers import CatBoost
 from suite import Case, suite
 
 import rownet
@@ -39,26 +36,19 @@ def compare(case: Case, folder: Path) -> None:
     kind().fit(case.X_train, case.y_train).save(folder / "model.rownet")
     model = rownet.load(folder / "model.rownet")
     catboost = CatBoost(case.task, threads=os.cpu_count()).fit(case.X_train, case.y_train)
-
-    def complete(X):  # RealMLP takes no blank numbers
-        X = catboost.filled(X).fillna(0)
-        return X.astype(dict.fromkeys(text_columns(X), "category"))
-
-    kind = RealMLP_TD_Regressor if regression else RealMLP_TD_Classifier
-    realmlp = kind(n_epochs=2, n_threads=1, device="cpu").fit(complete(case.X_train), case.y_train)
     row, frame = case.X_test.iloc[0].to_dict(), catboost.filled(case.X_test[:1])
     one = fastest(lambda: model.predict(row), 300)
     peer_one = fastest(lambda: catboost.models[0].predict(frame, thread_count=1), 300)
     many = case.X_test.sample(MANY_ROWS, replace=True, random_state=0)
-    completed = complete(many)
+    filled = catboost.filled(many)
     all_rows = fastest(lambda: model.predict(many), 2)
-    peer_all = fastest(lambda: realmlp.predict(completed), 2)
+    peer_all = fastest(lambda: catboost.models[0].predict(filled, thread_count=1), 2)
     case.X_test[:100].to_csv(folder / "rows.csv", index=False)
     whole = command("-m", "rownet", "predict", folder / "model.rownet", folder / "rows.csv")
     floor = command("-c", "import sklearn.neural_network")
     print(
         f"| {case.name} | {one * 1e3:.2f} | {peer_one * 1e3:.2f} | {all_rows:.2f} | {peer_all:.2f} "
-        f"| {peer_all / all_rows:.1f}x | {whole:.2f} | {floor:.2f} |",
+        f"| {all_rows / peer_all:.1f} | {whole:.2f} | {floor:.2f} |",
         flush=True,
     )
 
@@ -68,7 +58,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+", default=["adult", "california-housing", "credit-g"])
     args = parser.parse_args()
-    print("| table | one row, ms | CatBoost | 100,000 rows, s | RealMLP | ratio ", end="")
+    print("| table | one row, ms | CatBoost | 100,000 rows, s | CatBoost | ratio ", end="")
     print("| command, 100 rows, s | importing scikit-learn's MLP |\n|---|" + "--:|" * 7)
     with tempfile.TemporaryDirectory() as folder:
         for case in suite(args.data):
