@@ -255,6 +255,15 @@ def test_budgets_grow_with_the_table_but_no_faster():
         assert 2 < rows_seen(10 * n_rows) / rows_seen(n_rows) <= 10
 
 
+@pytest.mark.parametrize("name", ["learning_rate", "weight_decay"])
+def test_a_very_long_run_takes_gentler_steps_unless_told_otherwise(name):
+    def value(n_rows, **given):
+        return getattr(resolve(given, Shape("regression", n_rows)), name)
+
+    assert value(1000) == value(1_000_000) > 3 * value(20_000_000)
+    assert value(20_000_000, **{name: 0.5}) == 0.5
+
+
 @pytest.mark.parametrize("settings", [{}, {"preset": "best", "time_limit": 3, "hidden": (8,)}])
 @pytest.mark.parametrize("lone_class", [0, 2, 4])
 def test_ten_rows_and_a_class_of_one(settings, lone_class):

@@ -118,6 +118,9 @@ def _recipe(preset: str, given: Mapping[str, Any], shape: Shape) -> dict[str, An
     constants = TEXTBOOK_OPTIMIZERS | recipe.OPTIMIZERS
     values = _optimizer(given.get("optimizer", "muon"), constants)
     values |= recipe.choose(preset, shape.task, shape.n_rows, shape.n_columns)
+    rows_seen = values["max_epochs"] * min(shape.n_rows, values["recipe"].epoch_rows)
+    for name in ("learning_rate", "weight_decay"):
+        values[name] *= min(1.0, recipe.LONG_RUN * values["batch_size"] / rows_seen)
     changes: dict[str, Any] = {}
     if given.keys() & {"patience", "max_epochs", "monitor", "restore_best", "loss"}:
         # These judge by the usual loss.

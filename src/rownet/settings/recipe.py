@@ -100,6 +100,9 @@ OPTIMIZERS = {
     "adamw": (1e-2, 0.9, 0.3),
     "muon": (8e-2, 0.95, 0.13),
 }
+LONG_RUN = 3000
+"""Beyond this many steps the rate and the weight decay fall in proportion. So many rows need
+little regularising, and a high rate would leave the weights too noisy to average well."""
 # No one setting suits all tables, so each of these is tried, and weighed on validation rows.
 VARIANTS: tuple[Changes, ...] = (
     {"frequency": 1.0, "loudness": 0.6, "level_dropout": 0.1}
