@@ -1,6 +1,6 @@
 """Prediction speed of the default preset beside CatBoost, on one thread.
 
-    python benchmarks/predicting.py DATA_FOLDER [--tables NAME ...]
+python benchmarks/predicting.py DATA_FOLDER [--tables NAME ...]
 """
 
 import argparse

@@ -95,7 +95,19 @@ def constrained():
     return rownet.NetRegressor(preset="fast", **settings).fit(frame, np.exp(y / 2))
 
 
-@pytest.mark.parametrize("fitted", [tangled_regressor, constrained, shared_classifier])
+@cache
+def kernel_alone():
+    frame, y = tangled_frame()
+    model = rownet.NetRegressor(preset="fast", max_epochs=1).fit(frame, np.exp(y / 2))
+    kernels = tuple(each for each in model.model_.members if each.kind == "kernel")
+    assert kernels
+    model.model_ = replace(model.model_, members=kernels, weights=np.ones(1))
+    return model
+
+
+@pytest.mark.parametrize(
+    "fitted", [tangled_regressor, constrained, shared_classifier, kernel_alone]
+)
 def test_a_chain_is_its_member_and_agrees_with_the_general_path(fitted):
     model = fitted().model_
     frame = (mixed_frame if fitted is shared_classifier else tangled_frame)(8, seed=1)[0]
@@ -111,9 +123,10 @@ def test_a_chain_is_its_member_and_agrees_with_the_general_path(fitted):
     assert np.corrcoef(fast.ravel(), general.ravel())[0, 1] > 0.96
 
 
+@pytest.mark.parametrize("fitted", [tangled_regressor, kernel_alone])
 @pytest.mark.parametrize("as_black_box", [False, True])
-def test_substituting_a_column_gives_what_predicting_the_changed_table_does(as_black_box):
-    model = tangled_regressor().model_
+def test_substituting_a_column_gives_what_predicting_the_changed_table_does(fitted, as_black_box):
+    model = fitted().model_
     model = replace(model, members=tuple(map(Opaque, model.members))) if as_black_box else model
     table, order = model.encoder.schema.align(tangled_frame(30, seed=1)[0]), np.arange(30)[::-1]
     names = list(table.columns)
@@ -123,8 +136,9 @@ def test_substituting_a_column_gives_what_predicting_the_changed_table_does(as_b
         assert np.allclose(responses, model.respond(changed), atol=1e-4)
 
 
-def test_an_input_made_from_two_columns_credits_only_the_one_that_differs():
-    model, row = tangled_regressor().model_, tangled_frame(1, seed=1)[0]
+@pytest.mark.parametrize("fitted", [tangled_regressor, kernel_alone])
+def test_an_input_made_from_two_columns_credits_only_the_one_that_differs(fitted):
+    model, row = fitted().model_, tangled_frame(1, seed=1)[0]
     assert {each.partner for part in model.encoder.described for each in part} > {None, "item"}
     usual = model.with_summaries(row.loc[[0] * 5])
     for name, cell in {"debt": row.debt * 1.1, "assets": row.assets * 1.1, "item": "i0"}.items():

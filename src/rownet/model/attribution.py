@@ -43,7 +43,7 @@ def attribute(member: Member, compared: Comparison, slopes: Array) -> Array:
     if chain := chain_of(member):
         # Slopes are in the target's units, which float32 may not hold. A power of two is exact.
         _, powers = np.frexp(np.abs(slopes).max(axis=(2, 3), keepdims=True))
-        parts = _by_secants(chain, compared, np.ldexp(slopes, -powers).astype(np.float32))
+        parts = _by_secants(chain, compared, np.ldexp(slopes, -powers).astype(chain.precision))
         return np.asarray(np.ldexp(parts, powers[..., 0]))
     return _by_permutations(member, compared, slopes)
 
@@ -63,9 +63,9 @@ def _by_secants(chain: Chain, compared: Comparison, slopes: Array) -> Array:
     own, other = (_forward(chain, each) for each in (compared.rows, compared.background))
     encoder, mask = compared.encoder, is_joint(compared.encoder)
     joint, joint_features = np.flatnonzero(chain.spread(mask)), chain.only(mask)
-    backward = [np.ascontiguousarray(layer.weight.T, np.float32) for layer in chain.layers]
-    by_feature = np.empty((*slopes.shape[:2], own.features.shape[1]), np.float32)
-    of_partner = np.empty((*slopes.shape[:2], len(joint)), np.float32)
+    backward = [np.ascontiguousarray(layer.weight.T, slopes.dtype) for layer in chain.layers]
+    by_feature = np.empty((*slopes.shape[:2], own.features.shape[1]), slopes.dtype)
+    of_partner = np.empty((*slopes.shape[:2], len(joint)), slopes.dtype)
     widest = max(each.shape[1] for each in backward)
     step = max(1, CELLS_AT_ONCE // (slopes.shape[1] * slopes.shape[2] * widest))
     for start in range(0, len(slopes), step):
@@ -105,10 +105,10 @@ def _forward(chain: Chain, inputs: Inputs) -> _Pass:
     features = chain.features(inputs)
     h, before, after = features.astype(np.float64), [], []
     for layer in chain.layers[:-1]:
-        before.append(layer.sums(h).astype(np.float32))
+        before.append(layer.sums(h).astype(chain.precision))
         h = layer.activate(before[-1].astype(np.float64))  # so that no run means no rise
-        after.append(h.astype(np.float32))
-    return _Pass(np.ascontiguousarray(features, np.float32), before, after)
+        after.append(h.astype(chain.precision))
+    return _Pass(np.ascontiguousarray(features, chain.precision), before, after)
 
 
 def _by_permutations(member: Member, compared: Comparison, slopes: Array) -> Array:

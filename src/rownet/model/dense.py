@@ -15,7 +15,13 @@ from rownet.features.inputs import Inputs
 from rownet.model.members import Member, Network
 from rownet.network import monotone
 from rownet.network.activations import ACTIVATIONS
-from rownet.network.forward import NORM_EPSILON, PREDICTING, first_layer_inputs, from_log_scale
+from rownet.network.forward import (
+    NORM_EPSILON,
+    PREDICTING,
+    SOFTENING,
+    first_layer_inputs,
+    from_log_scale,
+)
 from rownet.tables.table import Array
 
 Activation = Callable[[Any, Array], Array]
@@ -27,7 +33,7 @@ NUMBERS_AT_ONCE = 65_536
 IDENTITY: Activation = ACTIVATIONS["none"]
 KNOWN_TENSORS = re.compile(
     r"(layer\d+|output)\.(weight|bias)|norm\d+\..*|output\.curvature"
-    r"|(numbers|direct|keys|levels|monotone)\..*"
+    r"|(numbers|direct|keys|levels|monotone|kernel)\..*"
 )
 """A network with any other tensor does something that its chain would miss."""
 
@@ -53,6 +59,7 @@ class Chain(NamedTuple):
     """From a mask of the inputs, to `features` for those inputs alone."""
     layers: list[Dense]
     """The last has no activation."""
+    precision: type[np.floating[Any]] = np.float32
 
 
 def chain_of(member: Member) -> Chain | None:
@@ -64,6 +71,8 @@ def chain_of(member: Member) -> Chain | None:
     )
     if "monotone.units" in tensors:
         chain = _constrained(chain, tensors)
+    if "kernel.centres" in tensors:
+        chain = _by_nearness(chain, tensors["kernel.centres"].astype(np.float64))
     if "output.curvature" in tensors:
         *hidden, last = chain.layers
         curved = partial(from_log_scale, curvature=tensors["output.curvature"])
@@ -116,6 +125,30 @@ def _only(tensors: Tensors, mask: Inputs) -> Features:
         elif part in masks and masks[part].any():
             kept[name] = tensor[mask.numbers] if part == "numbers" else tensor
     return partial(_features, kept)
+
+
+def _by_nearness(chain: Chain, centres: Array) -> Chain:
+    """The kernel as a dense layer: a squared distance is linear in features and their squares."""
+
+    def with_squares(features: Features) -> Features:
+        def both(inputs: Inputs) -> Array:
+            wide = features(inputs).astype(np.float64)
+            return np.hstack([wide, wide * wide])
+
+        return both
+
+    nearness = Dense(
+        np.vstack([-2 * centres.T, np.ones_like(centres.T)]),
+        np.sum(centres * centres, axis=1) + SOFTENING,
+        lambda _, squares: np.exp(-np.sqrt(np.abs(squares))),
+    )
+    return Chain(
+        with_squares(chain.features),
+        lambda values: np.tile(chain.spread(values), 2),
+        lambda mask: with_squares(chain.only(mask)),
+        [nearness, *chain.layers],
+        np.float64,  # as in KernelMember.outputs
+    )
 
 
 def _constrained(chain: Chain, tensors: Tensors) -> Chain:
