@@ -7,6 +7,7 @@ import pytest
 
 import rownet
 from rownet import NetClassifier, NetRegressor
+from rownet.training.history import History
 
 RETURNED = {"RownetError", "Model", "Epoch", "__version__"}
 """Users are given these, and do not call them."""
@@ -20,6 +21,12 @@ def test_every_public_name_lists_its_parameters_and_has_an_example(name):
     assert set(inspect.signature(public).parameters) <= set(listed)
     assert "Parameters\n---" in text
     assert ">>> " in text
+
+
+@pytest.mark.parametrize("owner", [NetClassifier, NetRegressor, rownet.Model, History])
+def test_the_signature_of_every_public_method_can_be_shown(owner):
+    methods = inspect.getmembers(owner, inspect.isfunction)
+    assert all(inspect.signature(each) for name, each in methods if not name.startswith("_"))
 
 
 @pytest.mark.parametrize(

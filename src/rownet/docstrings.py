@@ -1,5 +1,6 @@
 """Help text that is generated from the one declaration of each option."""
 
+import annotationlib
 import ast
 import inspect
 import textwrap
@@ -7,9 +8,7 @@ from dataclasses import fields
 from functools import cache
 from itertools import pairwise
 from types import ModuleType
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 @cache
@@ -24,12 +23,12 @@ def meanings(module: ModuleType) -> dict[str, str]:
     return found
 
 
-def with_parameters(cls: type[T]) -> type[T]:
+def with_parameters[T](cls: type[T]) -> type[T]:
     """Fill in `{parameters}` in a dataclass's docstring, from the docstrings of its fields."""
     declared: Any = cls
     known: dict[str, str] = {}
     for owner in cls.__mro__:
-        if vars(owner).get("__annotations__") and owner.__module__.startswith("rownet."):
+        if annotationlib.get_annotations(owner) and owner.__module__.startswith("rownet."):
             known = meanings(inspect.getmodule(owner)) | known
     entries = []
     for each in sorted(fields(declared), key=lambda each: bool(each.kw_only)):
@@ -41,5 +40,4 @@ def with_parameters(cls: type[T]) -> type[T]:
 
 def _spelled(hint: Any) -> str:
     text = inspect.formatannotation(hint).replace("collections.abc.", "").replace("typing.", "")
-    text = text.removeprefix("Optional[")[:-1] if text.startswith("Optional[") else text
     return text.removesuffix(" | None").replace("Any", "object")

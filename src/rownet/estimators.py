@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import (
@@ -36,10 +36,7 @@ if TYPE_CHECKING:
     from rownet.torch.convert import PlainNetwork
 
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def _as_on(original: Callable[..., Any]) -> Callable[[Method], Method]:
+def _as_on[Method: Callable[..., Any]](original: Callable[..., Any]) -> Callable[[Method], Method]:
     """A method that only hands its question to the model shares the model's docstring."""
 
     def share(method: Method) -> Method:
@@ -238,7 +235,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
 
 class BuiltIn(Estimator):
-    def to_torch(self) -> "PlainNetwork":
+    def to_torch(self) -> "PlainNetwork":  # noqa: UP037, since inspect.signature would evaluate it
         """A fitted `plain` network as an nn.Module, `net`. It needs the torch extra.
 
         `net(net.encode(X))` is [rows, outputs]: logits, or values in the target's own units.

@@ -69,7 +69,10 @@ BELOW = {
     "total in another language": [summary("Gesamt", sum)],
     "total with no label": [summary("", sum)],
     "total with any label": [summary("Scotland", sum)],
-    "statistics": ["", *map(summary, ["Average", "Median", "Max"], [np.mean, np.median, max])],
+    "statistics": [
+        "",
+        *map(summary, ["Average", "Median", "Max"], [np.mean, np.median, max], strict=True),
+    ],
     "total, then a note": [summary("TOTAL (12 farms)", sum), "", "Note: rounded"],
     "a small table of its own": ["", "measure,low,high", "rain,3,9", "wind,1,4"],
 }

@@ -1,6 +1,7 @@
 """Modules whose forward takes (x_num, x_cat), and those that are ensembles of heads."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from torch import nn
 import rownet
 from rownet import RownetError
 
+if TYPE_CHECKING:  # so that the annotations of `Embeds` cannot be evaluated
+    from torch import Tensor
+
 
 class Embeds(nn.Module):
     def __init__(self, n_num, cardinalities, n_outputs, sparse=False):
@@ -19,7 +23,7 @@ class Embeds(nn.Module):
         self.tables = nn.ModuleList(nn.Embedding(n, 4, sparse=sparse) for n in cardinalities)
         self.out = nn.Linear(n_num + 4 * len(cardinalities), n_outputs)
 
-    def forward(self, x_num, x_cat):
+    def forward(self, x_num: Tensor, x_cat: Tensor):
         embedded = [table(x_cat[:, at]) for at, table in enumerate(self.tables)]
         return self.out(torch.cat([x_num, *embedded], dim=1))
 

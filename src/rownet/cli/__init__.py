@@ -50,7 +50,7 @@ def _run(words: list[str]) -> int:
             if args.json and summary is not None:
                 print(json.dumps(to_json(summary), allow_nan=False))
         sys.stdout.flush()
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in a compiled library is no Exception
         if is_closed_pipe(error):

@@ -49,7 +49,7 @@ class Examples:
         weights: Any = None,
         *,
         roles: tuple[ColumnRole, ...] | Mapping[Any, str] | None = None,
-    ) -> "Examples":
+    ) -> Examples:
         """`roles` are those of every column, or overrides as in the estimators' `columns`."""
         table = as_table(X)
         if len(table) != len(targets):
@@ -66,13 +66,13 @@ class Examples:
         return cls(table, targets, splitter, decided, len(counted), checked, steering)
 
     @classmethod
-    def for_model(cls, model: Model, X: Any, y: Any, *steering: Any) -> "Examples":
+    def for_model(cls, model: Model, X: Any, y: Any, *steering: Any) -> Examples:
         """New rows, in a fitted model's columns and classes, with groups, times and weights."""
         known = Targets(model.task, model.target_names, np.asarray(model.classes), np.empty(0))
         table, targets = model.encoder.schema.align(X), aligned_targets(known, y)
         return cls.of(table, targets, *steering, roles=model.encoder.roles)
 
-    def like(self, X: Any, y: Any, *steering: Any) -> "Examples":
+    def like(self, X: Any, y: Any, *steering: Any) -> Examples:
         """Other rows, in the column names, the roles and the classes of these."""
         table, targets = Schema(self.roles, {}).align(X), aligned_targets(self.targets, y)
         return Examples.of(table, targets, *steering, roles=self.roles)
@@ -80,14 +80,14 @@ class Examples:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def with_source(self, X: Any) -> "Examples":
+    def with_source(self, X: Any) -> Examples:
         if isinstance(X, Mapping):  # scikit-learn takes no dict of columns
             import polars as pl
 
             X = pl.DataFrame(dict(X))
         return replace(self, source=X)
 
-    def take(self, rows: Array) -> "Examples":
+    def take(self, rows: Array) -> Examples:
         return replace(
             self,
             table=self.table.take(rows),
@@ -99,12 +99,12 @@ class Examples:
             source=None if self.source is None else _rows_of(self.source, rows),
         )
 
-    def only_trusted(self) -> "Examples":
+    def only_trusted(self) -> Examples:
         if self.trusted is None or self.trusted.all():
             return self
         return self.take(np.flatnonzero(self.trusted))
 
-    def sample(self, most: int) -> "Examples":
+    def sample(self, most: int) -> Examples:
         return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
     def weights_or_ones(self) -> Array:

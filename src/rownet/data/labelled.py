@@ -207,7 +207,7 @@ class _File:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, source: PathLike, options: ReadOptions, uses: Uses, **request: Any) -> "_File":
+    def read(cls, source: PathLike, options: ReadOptions, uses: Uses, **request: Any) -> _File:
         with scan_table(source, options, copy=uses.keep, **request) as scan:
             scan.warn()
             table = scan.table()

@@ -33,14 +33,14 @@ class Splitter:
     times: Array | None = None
 
     @classmethod
-    def of(cls, targets: Targets, groups: Any = None, times: Any = None) -> "Splitter":
+    def of(cls, targets: Targets, groups: Any = None, times: Any = None) -> Splitter:
         return cls(
             _strata(targets),
             None if groups is None else group_codes(groups, len(targets)),
             None if times is None else instants(complete(times, "time", len(targets))),
         )
 
-    def take(self, rows: Array) -> "Splitter":
+    def take(self, rows: Array) -> Splitter:
         groups, times = (
             None if each is None else scratch.take(each, rows) for each in (self.groups, self.times)
         )

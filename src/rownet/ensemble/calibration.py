@@ -28,7 +28,7 @@ class OutOfFold(NamedTuple):
     rows: Array
     outputs: Array
 
-    def thinned(self, most_cells: int) -> "OutOfFold":
+    def thinned(self, most_cells: int) -> OutOfFold:
         """The same sample whenever the rows are the same."""
         if self.outputs.size <= most_cells:
             return self

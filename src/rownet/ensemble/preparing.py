@@ -83,7 +83,9 @@ def encode(
         per_class = class_weights(settings.class_weight, examples.targets, weights[: len(table)])
         weights = weights * per_class[targets.values]
     if course is not None:
-        weights = weights * np.mean([*map(Trend.precision, head.trends, course.T)], axis=0)
+        weights = weights * np.mean(
+            [*map(Trend.precision, head.trends, course.T, strict=True)], axis=0
+        )
     inputs, mean = encoder.encode(*tables, texts=texts), weights[: len(table)].mean()
     weights = mapped(lambda each: (each / mean).astype(np.float32), weights)
     encoded = mapped(lambda each: objective.encode(each, head.scale, head.offset), values)

@@ -28,7 +28,7 @@ class Share(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, predicted: Array, actual: Array, weights: Array) -> "Share":
+    def of(cls, predicted: Array, actual: Array, weights: Array) -> Share:
         pulls = weights * predicted
         if (total := pulls @ predicted) <= 1e-300:
             return cls(0.0, np.inf)
@@ -61,7 +61,7 @@ class Effect:
         predicted = slopes[series] * (self.places[rows] - own.centres[series])
         return Share.of(predicted, self.values[rows] - own.means[series], self.weights[rows])
 
-    def reversed(self) -> "Effect":
+    def reversed(self) -> Effect:
         return replace(self, places=-self.places)
 
     def shares_onwards(self, is_time: bool) -> list[float]:

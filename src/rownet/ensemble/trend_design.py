@@ -39,7 +39,7 @@ class Sample:
     """Unless there are times, in which case the same subjects may well come again."""
 
     @classmethod
-    def of(cls, encoder: Encoder, examples: Examples) -> "Sample":
+    def of(cls, encoder: Encoder, examples: Examples) -> Sample:
         sample = cls._at_most(encoder, examples, MAX_ROWS)
         if len(examples) <= MAX_ROWS or not sample.is_time.any():
             return sample
@@ -48,7 +48,7 @@ class Sample:
         return cls._at_most(encoder, examples, min(MAX_DATED_ROWS, MAX_CELLS // width))
 
     @classmethod
-    def _at_most(cls, encoder: Encoder, examples: Examples, n_rows: int) -> "Sample":
+    def _at_most(cls, encoder: Encoder, examples: Examples, n_rows: int) -> Sample:
         rows = sample_rows(len(examples), n_rows)
         some = examples if len(rows) == len(examples) else examples.take(rows)
         times, groups = some.splitter.times, some.splitter.groups
@@ -122,7 +122,9 @@ def design_for(sample: Sample, values: Array) -> Design | None:
     blanks = [each for each in np.isnan(sample.places.T[columns]) if each.any()]
     matrix = np.array([*chain(*curves), *blanks, *sample.seasons(), *flags]).T
     starts = np.cumsum([0, *map(len, curves)])
-    terms = dict(zip(columns.tolist(), map(slice, starts, starts[1:]), strict=True))
+    terms = dict(
+        zip(columns.tolist(), map(slice, starts[:-1], starts[1:], strict=True), strict=True)
+    )
     return Design(SeriesModel(matrix, sample.weights, series, n_series, lead), terms, strides)
 
 

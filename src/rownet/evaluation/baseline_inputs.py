@@ -38,7 +38,7 @@ class Design:
     level_means: tuple[_LevelMeans, ...]
 
     @classmethod
-    def fit(cls, train: Examples) -> tuple["Design", Array]:
+    def fit(cls, train: Examples) -> tuple[Design, Array]:
         """The design, and the training rows in it. No row's means are made from its own target."""
         encoder, texts = with_text(Encoder.fit(train.table, train.roles), train)
         parts, level_means = [encoder.matrix(train.table, texts)], []

@@ -52,7 +52,7 @@ class FoldResult:
     @classmethod
     def of(
         cls, model: Model, train: Examples, held: Examples, rows: Array, plan: Plan
-    ) -> "FoldResult":
+    ) -> FoldResult:
         """`model` on `held`, beside the best constant for `train`."""
         bounds, losses = interval_parts(model, held, plan.coverage)
         kept = sample_rows(len(held), MAX_ROWS_KEPT)
@@ -68,7 +68,7 @@ class FoldResult:
             losses,
         )
 
-    def where(self, chosen: Array) -> "FoldResult":
+    def where(self, chosen: Array) -> FoldResult:
         """The same fit, on some of its held-out rows."""
         if chosen.all():
             return self

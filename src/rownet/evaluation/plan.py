@@ -46,7 +46,7 @@ class Plan:
         metric: Any = None,
         baselines: Any = "auto",
         **options: Any,
-    ) -> "Plan":
+    ) -> Plan:
         """`settings` are the network's, as it was given them or as a model file holds them."""
         loss = _loss_of(settings)
         default = _default_metric(targets, loss, settings.get("class_weight"))

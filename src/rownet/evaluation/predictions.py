@@ -26,7 +26,7 @@ class Predictions:
     lower: Array | None = None
     upper: Array | None = None
     """The prediction intervals of the scored rows: [rows, targets]."""
-    unscored: "Predictions | None" = None
+    unscored: Predictions | None = None
     """For rows that were held out but do not count, such as copies of training rows."""
 
     @property
@@ -59,7 +59,7 @@ class Predictions:
         columns["fold_" if "fold" in columns else "fold"] = folds
         return Table({name: as_column(values) for name, values in columns.items()}, n_rows)
 
-    def without_blanks(self) -> tuple[Array, "Predictions"]:
+    def without_blanks(self) -> tuple[Array, Predictions]:
         """The places of the rows that have a prediction, and these as if there were no others."""
         rows = self.rows if self.unscored is None else np.union1d(self.rows, self.unscored.rows)
         targets = self.targets.take(rows)
@@ -69,7 +69,7 @@ class Predictions:
 
         return rows, replace(moved(self), unscored=self.unscored and moved(self.unscored))
 
-    def _for_every_row(self, pick: Callable[["Predictions"], Array], blank: Any = None) -> Array:
+    def _for_every_row(self, pick: Callable[[Predictions], Array], blank: Any = None) -> Array:
         parts = [self] if self.unscored is None else [self, self.unscored]
         rows = np.concatenate([part.rows for part in parts])
         values = np.concatenate([pick(part) for part in parts])

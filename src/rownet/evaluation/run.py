@@ -41,7 +41,7 @@ class Run:
         by: Any,
         on_stage: OnStage,
         **options: Any,
-    ) -> "Run":
+    ) -> Run:
         """`steering` is the groups, times and weights. X may be `Examples`, which hold it all."""
         network = network_of(estimator)
         deadline = deadline_of(network)

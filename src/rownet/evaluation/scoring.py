@@ -43,7 +43,7 @@ class Scorer:
     @classmethod
     def of(
         cls, data: Examples, folds: Sequence[Array], positive: int, metrics: Sequence[Metric]
-    ) -> "Scorer":
+    ) -> Scorer:
         scored = np.unique(np.concatenate(folds))
         weights = np.ones(len(scored)) if data.weights is None else data.weights[scored]
         if not weights.any():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from rownet.data.examples import Examples
 from rownet.errors import listed
@@ -13,8 +12,7 @@ from rownet.evaluation.results import Evaluation, SplitCheck
 from rownet.inspection.results import Note
 from rownet.metrics.registry import figure, label_of
 
-Extra = TypeVar("Extra")
-Attempt = Callable[[Examples, str, int], tuple[Evaluation, Extra]]
+type Attempt[Extra] = Callable[[Examples, str, int], tuple[Evaluation, Extra]]
 """Scores some rows, given a suffix for its checkpoints and how many attempts are still to come."""
 
 LABELS = {
@@ -41,7 +39,7 @@ def split_rule(data: Examples) -> str:
     return "at random, stratified by the target"
 
 
-def score_honestly(
+def score_honestly[Extra](
     data: Examples, plan: Plan, attempt: Attempt[Extra], min_units: int
 ) -> tuple[Examples, Evaluation, Extra]:
     """The rows as they were finally split, and what `attempt` made of them."""

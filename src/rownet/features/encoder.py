@@ -48,7 +48,7 @@ class Encoder:
         scaling: Scaling = "standard",
         style: Style = "matrix",
         signs: Mapping[str, int] | None = None,
-    ) -> "Encoder":
+    ) -> Encoder:
         """`signs` gives the direction of each column that is under a monotone constraint."""
         schema = Schema.fit(table, roles)
         most = max(MIN_ROWS_TO_MEASURE, CELLS_TO_MEASURE // max(1, len(schema.needed)))
@@ -87,7 +87,7 @@ class Encoder:
         found = (each for each in self.by_role.values() if isinstance(each, TextEncoder))
         return {self.schema.texts[int(each.position)].name: each for each in found}
 
-    def with_texts(self, texts: Sequence[TextEncoder]) -> "Encoder":
+    def with_texts(self, texts: Sequence[TextEncoder]) -> Encoder:
         """With these in place of its own. Their inputs go last."""
         others = {n: each for n, each in self.by_role.items() if not isinstance(each, TextEncoder)}
         return replace(self, by_role=others | {f"text{at}": each for at, each in enumerate(texts)})
@@ -239,7 +239,7 @@ class Encoder:
     @classmethod
     def from_json(
         cls, saved: Mapping[str, Any], folders: Mapping[str, Mapping[str, Array]]
-    ) -> "Encoder":
+    ) -> Encoder:
         by_role = {
             name: kind(**folders[f"encoder.{name}"])
             for name, kind in ({"monotone": MonotoneEncoder} | ENCODERS | DERIVED).items()

@@ -22,7 +22,7 @@ class Inputs(NamedTuple):
     keys: Tensor
     """[rows, keyed columns] int32: rows of a member's table of target means; 0 is unknown."""
 
-    def take(self, rows: Any) -> "Inputs":
+    def take(self, rows: Any) -> Inputs:
         if isinstance(rows, np.ndarray) and rows.dtype != bool:  # `take` is faster than `[]`
             return Inputs(*(part.take(rows, axis=0) for part in self))
         return Inputs(*(part[rows] for part in self))

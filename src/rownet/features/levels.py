@@ -59,7 +59,7 @@ class Levels:
     """Codes that stand for a blank."""
 
     @classmethod
-    def of(cls, column: Column, name: str = "", is_prose: bool = False) -> "Levels":
+    def of(cls, column: Column, name: str = "", is_prose: bool = False) -> Levels:
         """The levels of the column called `name` that have enough rows to be kept."""
         text = as_text(column).compact()
         counts: Counter[str] = Counter()

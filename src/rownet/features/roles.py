@@ -77,7 +77,7 @@ class ColumnRole:
         return plain | {"notation": self.notation.as_json()}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "ColumnRole":
+    def from_json(cls, saved: Mapping[str, Any]) -> ColumnRole:
         return cls(**{**saved, "notation": Notation.from_json(saved.get("notation", {}))})
 
 

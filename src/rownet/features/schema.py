@@ -24,7 +24,7 @@ class Schema:
     """The levels of each category, and the recurring cells of each text, in column order."""
 
     @classmethod
-    def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> "Schema":
+    def fit(cls, table: Table, roles: Sequence[ColumnRole]) -> Schema:
         levels = {}
         for role in (each for each in roles if each.role in ("category", "text")):
             if role.role == "category":
@@ -110,7 +110,7 @@ class Schema:
         return {"roles": [each.as_json() for each in self.roles], "levels": levels, "salts": salts}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
+    def from_json(cls, saved: Mapping[str, Any]) -> Schema:
         roles, salts = tuple(map(ColumnRole.from_json, saved["roles"])), saved.get("salts", {})
         codes = {each.name: each.notation.missing for each in roles}
         levels = {

@@ -50,7 +50,7 @@ class Targets:
     """Class indexes [rows], 0 or 1 [rows, labels], or numbers [rows, targets]."""
 
     @classmethod
-    def of(cls, y: Any, classify: bool, locate: Locate = data_row) -> "Targets":
+    def of(cls, y: Any, classify: bool, locate: Locate = data_row) -> Targets:
         if isinstance(y, Targets):
             return y
         if y is None:

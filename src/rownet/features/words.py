@@ -50,7 +50,7 @@ def split_words(cell: str) -> list[str]:
     return _WORD.findall(cell.casefold())
 
 
-def in_chunks(cells: Sequence[str]) -> Iterator["Terms"]:
+def in_chunks(cells: Sequence[str]) -> Iterator[Terms]:
     """Some cells at a time, so that memory stays bounded. No cells give one empty chunk."""
     start, size = 0, 0
     for at, cell in enumerate(cells):
@@ -83,7 +83,7 @@ class Terms:
     """The words of all cells in order, with 0 before each cell and twice at the end."""
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Terms":
+    def of(cls, cells: Sequence[str]) -> Terms:
         position = defaultdict(count(1).__next__, {"": 0})
         words = chain.from_iterable(("", *split_words(cell)) for cell in cells)
         sequence = np.fromiter(map(position.__getitem__, chain(words, ("", ""))), np.int64)

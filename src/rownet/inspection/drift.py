@@ -239,7 +239,7 @@ class _Sample(NamedTuple):
     deviation: Array
 
     @classmethod
-    def of(cls, model: Model, table: Table) -> "_Sample":
+    def of(cls, model: Model, table: Table) -> _Sample:
         rows, responses = some_responses(model, table)
         return cls(len(table), len(rows), *moments(responses))
 

@@ -34,11 +34,11 @@ class Bootstrap:
     """How many independent rows, groups or runs of time the blocks hold."""
 
     @classmethod
-    def plain(cls, weights: Array) -> "Bootstrap":
+    def plain(cls, weights: Array) -> Bootstrap:
         return cls(weights, np.zeros(len(weights), np.intp), np.ones((1, 1)))
 
     @classmethod
-    def of(cls, weights: Array, splitter: Splitter) -> "Bootstrap":
+    def of(cls, weights: Array, splitter: Splitter) -> Bootstrap:
         """Resample whole groups, else runs of rows in time, else rows."""
         rng = np.random.default_rng(0)
         units = _units(splitter)
@@ -54,7 +54,7 @@ class Bootstrap:
     def resamples(self) -> bool:
         return len(self.draws) > 1
 
-    def take(self, rows: Array) -> "Bootstrap":
+    def take(self, rows: Array) -> Bootstrap:
         return replace(self, weights=self.weights[rows], blocks=self.blocks[rows])
 
     def sums(self, slots: Array | int, n_slots: int, values: Array | float = 1.0) -> Array:

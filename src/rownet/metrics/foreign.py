@@ -1,6 +1,5 @@
 """Metrics from outside: scikit-learn's scorers, and plain functions of (y_true, y_pred)."""
 
-import inspect
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 from sklearn import config_context, metrics
 from sklearn.base import BaseEstimator
 
+from rownet.callables import parameters_of
 from rownet.errors import RownetError
 from rownet.metrics.formulas import Scored
 from rownet.tables.table import Array
@@ -50,7 +50,7 @@ def named(name: str) -> Adapted | None:
 
 def adapted(choice: Any) -> Adapted:
     """A scorer takes (estimator, X, y), and a function (y_true, y_pred)."""
-    parameters = inspect.signature(choice).parameters.values()
+    parameters = parameters_of(choice).values()
     required = [p for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
     name = _name_of(choice)
     if len(required) >= 3:
@@ -134,7 +134,7 @@ class _Answers(BaseEstimator):  # type: ignore[misc]
 def _call_function(function: Any, scored: Scored) -> float:
     """Tell it what it was not told: which class is positive, and that a class may be absent."""
     answers, name, task = _Answers(scored), _name_of(function), scored.targets.task
-    parameters, given = inspect.signature(function).parameters, getattr(function, "keywords", {})
+    parameters, given = parameters_of(function), getattr(function, "keywords", {})
     known: dict[str, Any] = {"zero_division": 0}
     if task == "binary":
         known["pos_label"] = given.get("pos_label", answers.classes_.tolist()[scored.positive])

@@ -30,12 +30,12 @@ class Scored:
     positive: int = 1
 
     @classmethod
-    def of(cls, head: Head, responses: Array, targets: Targets, weights: Array) -> "Scored":
+    def of(cls, head: Head, responses: Array, targets: Targets, weights: Array) -> Scored:
         """Without resamples, and with the decisions that `head` takes."""
         decisions = responses if head.task == "regression" else head.choose(np, responses)
         return cls(targets, Outputs(responses, decisions), Bootstrap.plain(weights), head.positive)
 
-    def take(self, rows: Array) -> "Scored":
+    def take(self, rows: Array) -> Scored:
         parts = self.targets.take(rows), self.outputs.take(rows), self.bootstrap.take(rows)
         return Scored(*parts, self.positive)
 

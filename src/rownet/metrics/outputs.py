@@ -21,17 +21,17 @@ class Outputs:
     """Shaped and coded as `Targets.values`."""
 
     @classmethod
-    def likeliest(cls, values: Array, targets: Targets) -> "Outputs":
+    def likeliest(cls, values: Array, targets: Targets) -> Outputs:
         if targets.task == "regression":
             return cls(values, values)
         return cls(values, values > 0.5 if targets.task == "multilabel" else values.argmax(axis=1))
 
     @classmethod
-    def join(cls, parts: Sequence["Outputs"]) -> "Outputs":
+    def join(cls, parts: Sequence[Outputs]) -> Outputs:
         values = np.concatenate([part.values for part in parts])
         return cls(values, np.concatenate([part.decisions for part in parts]))
 
-    def take(self, rows: Array) -> "Outputs":
+    def take(self, rows: Array) -> Outputs:
         return Outputs(self.values[rows], self.decisions[rows])
 
 

@@ -34,7 +34,7 @@ class Sweep:
     n_rows: float
 
     @classmethod
-    def of(cls, scored: Scored, thresholds: Array | None = None) -> "Sweep":
+    def of(cls, scored: Scored, thresholds: Array | None = None) -> Sweep:
         """By default, every threshold that decides differently. Several labels are pooled."""
         chances, truth = _chances(scored), scored.targets.values
         weights = np.repeat(scored.bootstrap.weights, chances.size // len(chances))

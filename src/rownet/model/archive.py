@@ -47,7 +47,7 @@ def read_archive(path: PathLike, kind: str) -> tuple[Any, Folders]:
         with safetensors.safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, TypeError, AttributeError):  # or a dtype NumPy lacks
+    except safetensors.SafetensorError, TypeError, AttributeError:  # or a dtype NumPy lacks
         raise refusal from None
     version, text = metadata.get("format", ""), metadata.get("description", "")
     if metadata.get("rownet") == kind and version.isdecimal() and int(version) > FORMAT:

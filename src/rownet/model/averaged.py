@@ -20,7 +20,7 @@ class AveragedModel(Model):
     parts: tuple[Model, ...] = ()
 
     @classmethod
-    def of(cls, parts: Sequence[Model], about: dict[str, Any], threshold: float) -> "AveragedModel":
+    def of(cls, parts: Sequence[Model], about: dict[str, Any], threshold: float) -> AveragedModel:
         first = {each.name: getattr(parts[0], each.name) for each in fields(Model)}
         first |= {"head": replace(parts[0].head, threshold=threshold), "about": about}
         return cls(**first, parts=tuple(replace(part, about={}) for part in parts))
@@ -43,7 +43,7 @@ class AveragedModel(Model):
     def reaches(self, level: float) -> bool:
         return all(part.reaches(level) for part in self.parts)
 
-    def with_summaries(self, X: Any) -> "AveragedModel":
+    def with_summaries(self, X: Any) -> AveragedModel:
         return self.of([part.with_summaries(X) for part in self.parts], self.about, self.threshold)
 
     def saved(self) -> tuple[dict[str, Any], Folders]:

@@ -71,12 +71,12 @@ class Contributions(Result):
         """[rows], or [rows, outputs]."""
         return np.asarray(self.base + self.values.sum(axis=1))
 
-    def take(self, rows: Array) -> "Contributions":
+    def take(self, rows: Array) -> Contributions:
         """The contributions to the rows at these positions."""
         words = {name: [each[row] for row in rows] for name, each in self.words.items()}
         return replace(self, values=self.values[rows], words=words, table=self.table.take(rows))
 
-    def of(self, output: Any) -> "Contributions":
+    def of(self, output: Any) -> Contributions:
         """The contributions to one target, label or class.
 
         Parameters
@@ -92,7 +92,7 @@ class Contributions(Result):
         at = self.outputs.index(str(output))
         return replace(self, outputs=[str(output)], base=self.base[at], values=self.values[..., at])
 
-    def leading(self) -> "Contributions":
+    def leading(self) -> Contributions:
         """The contributions to each row's likeliest class or label, or to the first target."""
         if len(self.outputs) == 1 or not self.are_probabilities:
             return self.of(self.outputs[0])

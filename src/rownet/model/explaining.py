@@ -22,7 +22,7 @@ SOFTMAX_STEPS = 6
 SMALLEST_PROBABILITY = 1e-300
 
 
-def explain(model: "Model", X: Any) -> Contributions:
+def explain(model: Model, X: Any) -> Contributions:
     """The work of `Model.explain`."""
     schema = model.encoder.schema
     table = schema.align(X)
@@ -45,7 +45,7 @@ def explain(model: "Model", X: Any) -> Contributions:
     )
 
 
-def shown_responses(model: "Model") -> dict[str, int]:
+def shown_responses(model: Model) -> dict[str, int]:
     """The targets, labels or classes, and their places in `respond`. Of two classes, one."""
     names = model.target_names if model.task in ("regression", "multilabel") else model.classes
     places = [model.positive] if model.task == "binary" else range(len(names))
@@ -53,7 +53,7 @@ def shown_responses(model: "Model") -> dict[str, int]:
 
 
 def contributions(
-    model: "Model", table: Table, responses: Array, wanted: Array
+    model: Model, table: Table, responses: Array, wanted: Array
 ) -> tuple[Array, Array]:
     """The base [responses], and the parts [rows, wanted, columns in use] of each row's `wanted`."""
     if folds := getattr(model, "parts", ()):  # a mean of models has the mean of their parts
@@ -93,7 +93,7 @@ def contributions(
     return base, parts
 
 
-def _slopes(model: "Model", own: Evaluated, other: Evaluated, wanted: Array) -> Array:
+def _slopes(model: Model, own: Evaluated, other: Evaluated, wanted: Array) -> Array:
     """Secants of the link between rows and background: [rows, wanted, background, outputs]."""
     if model.task == "multiclass":
         return _softmax_slopes(model, own.outputs, other.outputs, wanted)
@@ -105,7 +105,7 @@ def _slopes(model: "Model", own: Evaluated, other: Evaluated, wanted: Array) -> 
     return np.asarray(secants[..., None] * is_own_output)
 
 
-def _softmax_slopes(model: "Model", own: Array, other: Array, wanted: Array) -> Array:
+def _softmax_slopes(model: Model, own: Array, other: Array, wanted: Array) -> Array:
     """Softmax's Jacobian is exact for a finite step too, at the logarithmic means of its two ends.
 
     The line between two rows is walked in a few steps, since other classes may lead along it.

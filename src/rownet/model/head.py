@@ -91,7 +91,7 @@ class Head:
         return plain | {"classes": self.classes.tolist(), "class_dtype": self.classes.dtype.name}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], folders: Mapping[str, Any]) -> "Head":
+    def from_json(cls, saved: Mapping[str, Any], folders: Mapping[str, Any]) -> Head:
         def by_target(kind: str) -> list[Any]:
             names = (f"{kind}{at}" for at in range(len(saved["names"])))
             return [folders[name] for name in names if name in folders]

@@ -18,7 +18,7 @@ from rownet.tables.table import Array
 
 def is_joint(encoder: Encoder) -> Inputs:
     """For each input, whether it comes from two columns."""
-    return Inputs._make(map(np.not_equal, encoder.sources, encoder.partners))
+    return Inputs._make(map(np.not_equal, encoder.sources, encoder.partners, strict=True))
 
 
 def mixed_inputs(encoder: Encoder, own: Cells, other: Cells) -> Inputs:

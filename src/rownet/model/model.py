@@ -150,7 +150,7 @@ class Model(Displayed):
         """The indexes into `classes` that `predict` gives for these probabilities."""
         return np.asarray(self.head.choose(np, probabilities))
 
-    def with_threshold(self, threshold: float) -> "Model":
+    def with_threshold(self, threshold: float) -> Model:
         """A copy that decides at another probability. The probabilities stay as they are.
 
         Parameters
@@ -302,7 +302,7 @@ class Model(Displayed):
         """
         return explain(self, X)
 
-    def with_summaries(self, X: Any) -> "Model":
+    def with_summaries(self, X: Any) -> Model:
         """A copy whose `explain` and `rownet.drift` compare new rows with these.
 
         Parameters

@@ -47,7 +47,7 @@ class _Namespace:
 XP = _Namespace()
 
 
-def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None) -> None:
+def export(model: Model, path: PathLike, levels: Sequence[float] | None = None) -> None:
     """Write one ONNX file, with the preprocessing inside.
 
     It takes one vector for each column that the model uses: float64 for numbers and for dates
@@ -87,7 +87,7 @@ def export(model: "Model", path: PathLike, levels: Sequence[float] | None = None
         temporary.write_bytes(graph.SerializeToString())
 
 
-def _require_exportable(model: "Model") -> None:
+def _require_exportable(model: Model) -> None:
     if "" in model.encoder.schema.needed:
         raise RownetError("ONNX needs a name for each input. Name the column with a blank header.")
     if texts := list(model.encoder.texts):

@@ -54,7 +54,7 @@ class Summaries:
     """[3, outputs]: their mean, their standard deviation and how many there were."""
 
     @classmethod
-    def of(cls, model: "Model", table: Table, groups: Array | None = None) -> "Summaries":
+    def of(cls, model: Model, table: Table, groups: Array | None = None) -> Summaries:
         """Summarise a sample of an aligned table. `groups` holds an integer for each row."""
         if not len(table):
             raise RownetError("The table has no rows to summarise.")
@@ -110,12 +110,12 @@ class Summaries:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Array] | None) -> "Summaries | None":
+    def from_tensors(cls, tensors: Mapping[str, Array] | None) -> Summaries | None:
         """None for a file that holds none."""
         return cls(**tensors) if tensors else None
 
 
-def summaries_of(model: "Model") -> Summaries:
+def summaries_of(model: Model) -> Summaries:
     if model.summaries is None:
         raise RownetError(
             "Explanations and drift need summaries of the training table, which this model lacks: "
@@ -160,7 +160,7 @@ def binned(role: ColumnRole, values: Array, quantiles: Array) -> Array:
     return np.where(blanks, BLANK, bins)
 
 
-def some_responses(model: "Model", table: Table) -> tuple[Array, Array]:
+def some_responses(model: Model, table: Table) -> tuple[Array, Array]:
     """A sample of the rows, and its predictions. A sample's unreadable cells get no warning."""
     most = _affordable(model.encoder.schema, PREDICTED_CELLS, PREDICTED_ROWS)
     rows = sample_rows(len(table), most)

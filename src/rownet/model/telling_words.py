@@ -17,7 +17,7 @@ ALL_SCORES = -1
 """For two classes, which share one score, and for very many, whose scores are mixed."""
 
 
-def telling_words(model: "Model", name: str, table: Table, outputs: Array) -> list[tuple[str, ...]]:
+def telling_words(model: Model, name: str, table: Table, outputs: Array) -> list[tuple[str, ...]]:
     """For each row, the strongest first. `outputs` gives the place of each row's response."""
     encoder = model.encoder
     if encoder.texts[name].weights.shape[1] != len(model.head.scale) or model.task == "binary":

@@ -21,7 +21,7 @@ class Evaluated(NamedTuple):
     course: Array | None
 
     @classmethod
-    def of(cls, model: "Model", cells: Cells, inputs: Inputs) -> "Evaluated":
+    def of(cls, model: Model, cells: Cells, inputs: Inputs) -> Evaluated:
         return cls(cells, model.outputs(inputs), model.head.course(np, cells))
 
 
@@ -38,7 +38,7 @@ def rises(head: Head, own: Evaluated, other: Evaluated) -> tuple[Array, Array]:
     return of_members, whole - of_members
 
 
-def trend_parts(model: "Model", own: Evaluated, other: Evaluated) -> Array:
+def trend_parts(model: Model, own: Evaluated, other: Evaluated) -> Array:
     """Each column's part through the trends, over the background: [rows, targets, columns]."""
     assert own.course is not None and other.course is not None
     head, schema = model.head, model.encoder.schema

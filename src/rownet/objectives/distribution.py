@@ -112,7 +112,7 @@ def hats(xp: Namespace, values: Tensor, knots: Array) -> list[Tensor]:
 def checked_levels(levels: object) -> list[float]:
     try:
         values = np.asarray(levels, np.float64).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if not len(values) or not ((values > 0) & (values < 1)).all():
         raise RownetError(

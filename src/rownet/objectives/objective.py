@@ -27,7 +27,7 @@ class Objective:
     """How many numbers a member puts out for a row."""
 
     @classmethod
-    def of(cls, targets: Targets, loss: Loss | LossFunction) -> "Objective":
+    def of(cls, targets: Targets, loss: Loss | LossFunction) -> Objective:
         if isinstance(loss, TweedieFamily):
             for name, values in zip(targets.names, targets.values.T, strict=True):
                 _require_support(loss, name, values)

@@ -56,7 +56,7 @@ class Trend:
     """[2]: of predictions."""
 
     @classmethod
-    def flat(cls) -> "Trend":
+    def flat(cls) -> Trend:
         none, codes, bounds = np.empty(0), np.empty(0, np.int32), np.array([-np.inf, np.inf])
         lines = np.empty((1, 0)), np.zeros(1), np.array(1.0), np.array(2.0)
         return cls(np.array(Form.SUM.value), codes, none, none, none, codes, codes, *lines, bounds)

@@ -39,7 +39,7 @@ class Finding:
     text: str
 
     @classmethod
-    def of(cls, note: Note) -> "Finding":
+    def of(cls, note: Note) -> Finding:
         return cls(*NOTE_HEADINGS.get(note.kind, (note.kind.capitalize(), "neutral")), note.text)
 
 

@@ -4,13 +4,10 @@ import inspect
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from rownet.docstrings import with_parameters
 from rownet.errors import KeywordError, did_you_mean
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 ELSEWHERE = {
     "learning_rate": ("lr", "learning_rate_init", "eta", "optimizer__lr"),
@@ -38,14 +35,14 @@ ELSEWHERE = {
 """What other libraries call each keyword."""
 
 
-def documented(cls: type[R]) -> type[R]:
+def documented[R](cls: type[R]) -> type[R]:
     """List an estimator's options in its docstring, and check the keywords that it gets."""
     declared: Any = cls
     declared.__init__ = with_checked_keywords(declared.__init__)
     return with_parameters(cls)
 
 
-def with_checked_keywords(method: Callable[P, R]) -> Callable[P, R]:
+def with_checked_keywords[**P, R](method: Callable[P, R]) -> Callable[P, R]:
     accepted = [name for name in inspect.signature(method).parameters if name != "self"]
 
     @wraps(method)

@@ -63,7 +63,7 @@ class Settings:
     given: frozenset[str] = frozenset()
     """The settings that the user chose, which nothing varies."""
 
-    def varied(self, changes: Changes) -> "Settings":
+    def varied(self, changes: Changes) -> Settings:
         """With changes to these settings or their recipe, but for any that the user chose."""
         free = {name: value for name, value in changes.items() if name not in self.given}
         tuned = {name: free.pop(name) for name in vars(self.recipe) if name in free}

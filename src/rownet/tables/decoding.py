@@ -58,7 +58,7 @@ class TextFile:
                 "If it is text, give --encoding."
             )
 
-    def reader(self, first_line: int = 1) -> "Reader":
+    def reader(self, first_line: int = 1) -> Reader:
         reader = Reader(self, self._start)
         for _ in range(first_line - 1):
             if not reader.read(0):

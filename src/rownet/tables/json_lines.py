@@ -74,7 +74,7 @@ def _read_mixed(lines: list[str], rows: pl.Series) -> pl.DataFrame:
 def _record(line: str, row: int) -> dict[str, Any]:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         record = None
     if not isinstance(record, dict):
         raise RownetError(

@@ -5,13 +5,10 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import TypeVar
 from urllib.parse import unquote
 
 from rownet.atomic import PathLike
 from rownet.errors import RownetError
-
-AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 _TABLE = re.compile(
     r"\.(csv|tsv|tab|parquet|parq|pq|feather|arrow|ipc|jsonl|ndjson|xls[xmb]?|ods|arff)"
@@ -56,7 +53,7 @@ def list_files(source: PathLike) -> dict[Path, dict[str, str | None]]:
     return {root / each: _partition(each) for each in tables}
 
 
-def tables_among(paths: Sequence[AnyPath]) -> list[AnyPath]:
+def tables_among[AnyPath: PurePath](paths: Sequence[AnyPath]) -> list[AnyPath]:
     """Those with a table's suffix or, if none has, all but the documents. Never hidden files."""
     shown = [path for path in paths if not any(map(_is_hidden, path.parts))]
     tables = [path for path in shown if _TABLE.search(path.name)]

@@ -73,7 +73,7 @@ class Notation:
         return {key: value for key, value in asdict(self).items() if value not in (None, ())}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Notation":
+    def from_json(cls, saved: Mapping[str, Any]) -> Notation:
         return cls(**{**saved, "missing": tuple(saved.get("missing", ()))})
 
 

@@ -66,7 +66,7 @@ class ReadOptions:
             )
         try:
             "".encode(self.encoding or "utf-8").decode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise RownetError(
                 f"--encoding is {self.encoding!r}. Give a name such as utf-8, cp1251 or shift_jis."
             ) from None

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import polars as pl
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MIN_ROWS = 20_000
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The items, each made while the one before it is in use."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)
@@ -21,7 +17,9 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
             yield item
 
 
-def by_column(work: Callable[[Item], Result], columns: Sequence[Item], n_rows: int) -> list[Result]:
+def by_column[Item, Result](
+    work: Callable[[Item], Result], columns: Sequence[Item], n_rows: int
+) -> list[Result]:
     """`work` for each column, several at a time if they are long."""
     if n_rows < _MIN_ROWS:
         return list(map(work, columns))

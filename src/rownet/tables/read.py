@@ -94,7 +94,7 @@ def scan_table(
     copy: Collection[str] = (),
     every_row: bool = False,
     in_memory: bool = False,
-) -> Iterator["Scan"]:
+) -> Iterator[Scan]:
     """Look at every row of a table once, and keep it open to be read in pieces.
 
     Parameters
@@ -236,7 +236,7 @@ class Scan:
         runs = (np.arange(r.start, r.stop) if isinstance(r, range) else r for r in self._row_runs)
         return np.concat([np.empty(0, np.int64), *runs])
 
-    def pieces(self) -> Iterator["Piece"]:
+    def pieces(self) -> Iterator[Piece]:
         """One or more runs of consecutive rows. Each call starts again from the first row."""
         with naming(self._path):
             for block in self._held or self._source.blocks(self._as_text, self._unread):

@@ -30,7 +30,7 @@ class Block(NamedTuple):
     """The rows of a text file that have too few or too many cells to be among `cells`."""
 
     @classmethod
-    def of(cls, names: Sequence[str], columns: Iterable[pl.Series], rows: pl.Series) -> "Block":
+    def of(cls, names: Sequence[str], columns: Iterable[pl.Series], rows: pl.Series) -> Block:
         """The series lose their names, since Polars would take `*` or `^a$` for a pattern."""
         return cls(names, [column.alias("") for column in columns], rows)
 
@@ -41,18 +41,18 @@ class Block(NamedTuple):
     def is_text(self, at: int) -> bool:
         return self.cells[at].dtype == pl.String
 
-    def where(self, keep: pl.Series) -> "Block":
+    def where(self, keep: pl.Series) -> Block:
         cells = [column.filter(keep) for column in self.cells]
         return self._replace(cells=cells, rows=self.rows.filter(keep))
 
-    def slice(self, start: int, length: int | None = None) -> "Block":
+    def slice(self, start: int, length: int | None = None) -> Block:
         cells = [column.slice(start, length) for column in self.cells]
         return self._replace(cells=cells, rows=self.rows.slice(start, length))
 
-    def without(self, numbers: Collection[int]) -> "Block":
+    def without(self, numbers: Collection[int]) -> Block:
         return self.where(~self.rows.is_in(list(numbers))) if numbers else self
 
-    def without_blank_rows(self) -> "Block":
+    def without_blank_rows(self) -> Block:
         """In a table of one column a blank row is a blank cell, and stays."""
         if len(self.cells) == 1 or any(
             c.dtype != pl.String and not c.has_nulls() for c in self.cells

@@ -32,7 +32,7 @@ class Numbers:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Rows) -> "Numbers":
+    def take(self, rows: Rows) -> Numbers:
         return Numbers(scratch.take(self.values, rows), self.notation, _taken(self.unread, rows))
 
     def blanks(self) -> Array:
@@ -53,7 +53,7 @@ class Text:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Rows) -> "Text":
+    def take(self, rows: Rows) -> Text:
         return Text(scratch.take(self.codes, rows), self.levels, self.notation, self.is_category)
 
     def blanks(self) -> Array:
@@ -66,7 +66,7 @@ class Text:
             counts += np.bincount(self.codes[block] + 1, minlength=len(counts))
         return counts[1:]
 
-    def compact(self) -> "Text":
+    def compact(self) -> Text:
         """The same cells, without unused levels."""
         used = self.counts() > 0
         if used.all():
@@ -94,7 +94,7 @@ class Dates:
     def __len__(self) -> int:
         return len(self.seconds)
 
-    def take(self, rows: Rows) -> "Dates":
+    def take(self, rows: Rows) -> Dates:
         return Dates(scratch.take(self.seconds, rows), self.notation, _taken(self.unread, rows))
 
     def blanks(self) -> Array:

@@ -26,7 +26,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 
 
-def to_torch(model: Any) -> "PlainNetwork":
+def to_torch(model: Any) -> PlainNetwork:
     """A copy of a `plain` model as a module, in evaluation mode, on the CPU.
 
     Parameters

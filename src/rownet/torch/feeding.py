@@ -25,7 +25,7 @@ class Feed:
     """TabM and FT-Transformer want None for a part without columns; `torch.cat` wants a tensor."""
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "Feed":
+    def of(cls, encoder: Encoder) -> Feed:
         counts = [1 + each.n_codes for each in encoder.described.levels]
         return cls(encoder.widths.direct, counts if encoder.style == "codes" else None)
 

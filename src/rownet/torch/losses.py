@@ -30,7 +30,7 @@ class Criterion:
     function: LossFunction
 
     @classmethod
-    def of(cls, loss: Any, dataset: EncodedData, paired: bool, device: torch.device) -> "Criterion":
+    def of(cls, loss: Any, dataset: EncodedData, paired: bool, device: torch.device) -> Criterion:
         weighted = bool(np.ptp(dataset.weights) > 0)
         if isinstance(loss, CrossEntropy):
             return cls(partial(_cross_entropy, reduction="none" if weighted else "mean"))

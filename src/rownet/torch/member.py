@@ -61,7 +61,7 @@ class TorchMember:
     outline: Outline
 
     @classmethod
-    def of(cls, source: Any, outline: Outline, weights: Mapping[str, Array]) -> "TorchMember":
+    def of(cls, source: Any, outline: Outline, weights: Mapping[str, Array]) -> TorchMember:
         with own_randomness(outline.seed):
             module = build(source, outline.feed, outline.n_outputs).eval()
             set_weights(module, weights)
@@ -103,7 +103,7 @@ class TorchMember:
     @classmethod
     def from_json(
         cls, saved: Mapping[str, Any], tensors: Mapping[str, Array], module: Any
-    ) -> "TorchMember":
+    ) -> TorchMember:
         ending, layers = Ending(**saved["ending"]), tuple(Layer(*each) for each in saved["layers"])
         outline = Outline(Feed(**saved["feed"]), saved["n_outputs"], saved["seed"], ending, layers)
         member = cls.of(module, outline, tensors)

@@ -1,6 +1,5 @@
 """PyTorch's optimisers, with the constants of the built-in network's, and their memory."""
 
-import inspect
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn, optim
 
+from rownet.callables import parameters_of
 from rownet.errors import RownetError
 from rownet.settings.presets import ADAM_BETAS_IN_MUON
 from rownet.settings.resolved import Settings
@@ -117,7 +117,7 @@ def default_rate(optimizer: Any) -> float | None:
     """The `lr` that an optimiser class, or a partial of one, takes when it is given none."""
     if not callable(optimizer):
         return None
-    rate = getattr(inspect.signature(optimizer).parameters.get("lr"), "default", None)
+    rate = getattr(parameters_of(optimizer).get("lr"), "default", None)
     return rate if isinstance(rate, int | float) else None
 
 

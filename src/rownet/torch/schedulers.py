@@ -1,6 +1,5 @@
 """Any of torch.optim.lr_scheduler, on the real optimiser, so that it can move momentum too."""
 
-import inspect
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from torch.optim import Optimizer, lr_scheduler
 
+from rownet.callables import parameters_of
 from rownet.errors import RownetError
 from rownet.plain_data import Spelled, to_json
 from rownet.settings.resolved import Settings
@@ -71,7 +71,7 @@ class Scheduler:
 
 def _made(make: Any, optimizer: Optimizer, length: int) -> Any:
     """What the user cannot know or has already said is filled in, where it is left out."""
-    parameters = inspect.signature(make).parameters
+    parameters = parameters_of(make)
     known = {"max_lr": [group["lr"] for group in optimizer.param_groups], "T_max": length}
     missing = [name for name, each in parameters.items() if each.default is each.empty]
     filled = {name: known[name] for name in missing[1:] if name in known}

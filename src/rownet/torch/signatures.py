@@ -1,11 +1,12 @@
 """Read from a module's signatures what it takes, and how it is told the table's sizes."""
 
-import inspect
 from functools import partial
 from inspect import Parameter
 from typing import Any
 
 from torch import nn
+
+from rownet.callables import parameters_of
 
 SIZES = {
     "n_num": ("n_num", "n_num_features", "n_cont_features", "n_cont", "n_inputs"),
@@ -61,7 +62,7 @@ def _class_of(source: Any) -> Any:
 
 
 def _parameters(function: Any) -> list[Parameter]:
-    return list(inspect.signature(function).parameters.values()) if callable(function) else []
+    return list(parameters_of(function).values()) if callable(function) else []
 
 
 def _is_required(parameter: Parameter) -> bool:

@@ -48,7 +48,7 @@ class Checkpoint:
     @classmethod
     def open(
         cls, path: PathLike, dataset: EncodedData, settings: Settings, network: str
-    ) -> "Checkpoint":
+    ) -> Checkpoint:
         folder = Path(path)
         if folder.is_file():
             raise RownetError(f"checkpoint={str(path)!r} is a file. Name a folder.")

@@ -53,7 +53,7 @@ def connected(address: str, timeout: float = 10.0) -> Iterator[None]:
 
     try:
         client = Client(address, timeout=timeout)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise RownetError(
             f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, "
             "and give the address that it prints."

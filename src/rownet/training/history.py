@@ -30,7 +30,7 @@ class History(dict[str, list[Any]]):
     """Columns by name, with one row for each member and epoch. Any data frame takes it."""
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "History":
+    def of(cls, records: Iterable[Record]) -> History:
         rows = list(records)
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
@@ -38,14 +38,14 @@ class History(dict[str, list[Any]]):
     def records(self) -> list[Record]:
         return [dict(zip(self, row, strict=True)) for row in zip(*self.values(), strict=True)]
 
-    def followed_by(self, later: "History") -> "History":
+    def followed_by(self, later: History) -> History:
         """Both runs as one, as after a warm start: each member's epochs count on."""
         last = dict(zip(self["member"], self["epoch"], strict=True))
         rows = [row | {"best": False} for row in self.records()]
         rows += [r | {"epoch": r["epoch"] + last.get(r["member"], 0)} for r in later.records()]
         return History.of(sorted(rows, key=lambda row: row["member"]))
 
-    def to_polars(self) -> "pl.DataFrame":
+    def to_polars(self) -> "pl.DataFrame":  # noqa: UP037, since inspect.signature would evaluate it
         import polars as pl
 
         return pl.DataFrame(dict(self))

@@ -57,7 +57,7 @@ def train(
     return [run.result() for run in runs]
 
 
-def _resume(course: Generator[Stretch, float, None], loss: float) -> Stretch:
+def _resume(course: Generator[Stretch, float], loss: float) -> Stretch:
     try:
         return course.send(loss)
     except StopIteration:
@@ -96,7 +96,7 @@ class Run:
             self.state, tensors, self.best_weights = saved
             self.learner.restore(tensors)
 
-    def course(self, seconds: float) -> Generator[Stretch, float, None]:
+    def course(self, seconds: float) -> Generator[Stretch, float]:
         """Ask for each stretch of steps in turn, and be sent its summed loss."""
         state, settings, started = self.state, self.settings, time.monotonic()
         while not state.finished and not self.progress.stopping:

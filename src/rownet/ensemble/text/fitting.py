@@ -101,7 +101,8 @@ def _unskewed(values: Array) -> Array:
     """Words tend to multiply a price or a count, and so to add to its logarithm."""
     values = values / (np.abs(values).max() or 1)
     if values.min() >= 0 and np.mean(standardised(values) ** 3) > 1:
-        return np.asarray(np.log(values + np.quantile(values[values > 0], 0.1)))
+        offset = float(np.quantile(values[values > 0], 0.1))
+        return np.asarray(np.log(values + offset))
     return values
 
 

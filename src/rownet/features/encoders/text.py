@@ -89,7 +89,7 @@ class TextEncoder(ColumnEncoder):
         return Entries(cell, counted, count), Entries(term, feature, weight)
 
     @cached_property
-    def _look_up(self) -> "LookUp":
+    def _look_up(self) -> LookUp:
         return LookUp(self.hashes)
 
     def encode(self, xp: Namespace, cells: Cells, style: Style) -> dict[Part, list[Tensor]]:

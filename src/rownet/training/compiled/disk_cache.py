@@ -60,7 +60,7 @@ def _private_folder() -> Path | None:
         folder = Path(choice or user_cache_path("rownet", appauthor=False)) / "programs"
         folder.mkdir(0o700, parents=True, exist_ok=True)
         status = folder.stat()
-    except (OSError, RuntimeError):  # the latter where there is no home folder
+    except OSError, RuntimeError:  # the latter where there is no home folder
         return None
     is_open = os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022)
     return None if is_open else folder

@@ -24,7 +24,7 @@ class Packing(NamedTuple):
     """Each vector's name, and the names and shapes of the tensors in it."""
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Tensor]) -> "Packing":
+    def of(cls, parameters: Mapping[str, Tensor]) -> Packing:
         vectors: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
         for name, tensor in sorted(parameters.items()):
             if not is_hidden_weight(name) and name != "levels.table":

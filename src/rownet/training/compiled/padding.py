@@ -28,7 +28,7 @@ class Padding:
     """Where each tensor's own values lie along the first axis of its padded form."""
 
     @classmethod
-    def of(cls, widths: Widths, tensors: Tensors, first_layer: str, has_levels: bool) -> "Padding":
+    def of(cls, widths: Widths, tensors: Tensors, first_layer: str, has_levels: bool) -> Padding:
         padded = widths._replace(
             numbers=round_up(widths.numbers, 1),
             direct=round_up(widths.direct, 32 if has_levels else 8),
