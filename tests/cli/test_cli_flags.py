@@ -1,5 +1,6 @@
 """What people type, and the settings that it comes to."""
 
+import re
 from dataclasses import fields
 
 import numpy as np
@@ -58,7 +59,10 @@ def test_every_setting_is_a_flag_with_its_own_help():
     names = {
         each.name for kind in (rownet.NetClassifier, rownet.NetRegressor) for each in fields(kind)
     }
-    assert {n for n in names if f"{flag(n)} " not in page} == {"callbacks", "monotonic_cst"}
+    assert {n for n in names if not re.search(f"{flag(n)}[ ,]", page)} == {
+        "callbacks",
+        "monotonic_cst",
+    }
     assert "--increasing COLUMN" in page
     assert "--l1 X An L1 penalty on the layers' weights. 0 is off. --schedule" in page
 

@@ -69,7 +69,7 @@ def test_spellings_of_one_group_stay_together():
 
 def test_the_latest_rows_are_held_out_however_times_are_written():
     order = np.random.default_rng(0).permutation(100)
-    days = np.datetime64("2023-11-20") + order
+    days = np.datetime64("2023-11-20") + order.astype("m8[D]")
     for times in (order, days, [day.strftime("%d/%m/%Y") for day in days.tolist()]):
         _, held = splitter_of(CLASSES[:100], times=times).holdout(0.2, 0)
         assert sorted(order[held]) == [*range(80, 100)]

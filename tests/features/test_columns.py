@@ -99,7 +99,7 @@ def test_long_codes_stay_apart_beside_blanks():
 
 
 def test_a_few_words_among_dates_are_blanks_with_a_note():
-    days = np.datetime64("2020-01-01") + np.arange(60) * 3
+    days = np.datetime64("2020-01-01") + np.arange(60) * np.timedelta64(3, "D")
     cells = [*map(str, days), "unknown"]
     assert "'unknown' read as blank" in role_of(cells).reason
     assert_same_inputs({"a": cells}, {"a": [*days, None]})

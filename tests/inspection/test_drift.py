@@ -21,7 +21,8 @@ def orders(n_rows, seed, year=2020):
             "gift": rng.random(n_rows) < 0.03,
             "region": rng.choice(list("NESW"), n_rows),
             "seller": [f"s{each}" for each in rng.zipf(1.3, n_rows) % 300],
-            "day": np.datetime64(f"{year}-01-01", "s") + rng.integers(0, 3e7, n_rows),
+            "day": np.datetime64(f"{year}-01-01", "s")
+            + rng.integers(0, 3e7, n_rows).astype("m8[s]"),
         }
     )
 

@@ -28,7 +28,7 @@ def houses(n_rows=1000):
             "area": rng.normal(100, 20, n_rows),
             "town": rng.choice(["Ash", "Elm", "Oak"], n_rows),
             "noise": rng.normal(size=n_rows),
-            "sold": np.datetime64("2020-01-01") + rng.integers(900, size=n_rows),
+            "sold": np.datetime64("2020-01-01") + rng.integers(900, size=n_rows).astype("m8[D]"),
         }
     )
     return X, 3 * X["area"] + X["town"].map({"Ash": 0, "Elm": 40, "Oak": 80}).astype(float)

@@ -198,9 +198,14 @@ def _crosses(
         if sizes[pair[0]] > MAX_ONE_HOT["rich"]:
             cells = crossed(np, codes, indexes(pair)[:, None])[:, 0]
             _, level, counts = np.unique(cells, return_inverse=True, return_counts=True)
-            fewest = np.minimum(*(np.bincount(codes[:, at])[codes[:, at]] for at in pair))
+            fewest = np.minimum(*(_frequencies(codes[:, at]) for at in pair))
             common = (level + 1) * (counts[level] >= MIN_ROWS)
             scores[pair] = model.level_score(common, units, leverage=1 / (fewest + DAMPING))
     best = sorted(scores, key=lambda pair: -scores[pair])[:MAX_CROSSES]
     best = [pair for pair in best if scores[pair] > CROSS_SCORE]
     return CrossEncoder.of(codes, indexes(best).T.copy(), MIN_ROWS) if best else None
+
+
+def _frequencies(codes: Array) -> Array:
+    """For each row, how many rows have its code."""
+    return np.asarray(np.bincount(codes).take(codes))

@@ -93,7 +93,7 @@ def _segments(column: Column) -> dict[str, Array]:
         parts = {n: ranges[codes] == at for n, at in zip(names, np.unique(ranges), strict=True)}
     else:
         kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS])
-        parts = {label(first[at]): codes == at for at in kept}
+        parts = {label(int(first[at])): codes == at for at in kept}
         parts = dict(sorted(parts.items())) if isinstance(column, Text) else parts
         parts[OTHERS] = ~np.isin(codes, kept)
     rows = {name: filled[mask] for name, mask in parts.items()}

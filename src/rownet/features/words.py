@@ -110,7 +110,8 @@ class Terms:
         n_terms, cells = len(self.hashes), self._cell[self._places]
         terms = np.stack([self.sequence[self._places], len(self.words) + self._pairs[1]])
         found, counts = np.unique(cells * n_terms + terms, return_counts=True)
-        return Entries(*np.divmod(found, n_terms), 1 + np.log(counts, dtype=np.float32))
+        rows, terms = np.divmod(found, n_terms)
+        return Entries(rows, terms, 1 + np.log(counts, dtype=np.float32))
 
     @cached_property
     def features(self) -> Entries:

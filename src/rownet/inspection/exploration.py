@@ -207,7 +207,7 @@ def _statistics(ascending: Array, column: Column) -> dict[str, Any]:
 
 def _histogram(ascending: Array) -> Array:
     edges = np.linspace(ascending[0] / 2, ascending[-1] / 2, HISTOGRAM_BARS + 1)[:-1] * 2
-    return np.diff(np.searchsorted(ascending, edges), append=len(ascending))
+    return np.asarray(np.diff(np.searchsorted(ascending, edges), append=len(ascending)))
 
 
 def _about_table(

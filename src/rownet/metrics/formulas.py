@@ -96,7 +96,8 @@ def r2(scored: Scored) -> Array:
     centred = scored.targets.values / scored.size - scored.targets.values[0] / scored.size
     second_moment = scored.means(centred**2)
     variance = second_moment - scored.means(centred) ** 2
-    return np.where(variance > 1e-12 * second_moment, 1 - scored.squared_error / variance, np.nan)
+    varies = variance > 1e-12 * second_moment
+    return np.asarray(np.where(varies, 1 - scored.squared_error / variance, np.nan))
 
 
 def pinball(errors: Array, level: float | Array) -> Array:
@@ -177,7 +178,7 @@ def spread(values: Array) -> Array:
     """Each column's standard deviation, without overflow, and 1 where it is constant."""
     size = _size(values)
     deviation = (values / size).std(axis=0) * size
-    return np.where(deviation > 0, deviation, 1.0)
+    return np.asarray(np.where(deviation > 0, deviation, 1.0))
 
 
 def mean_where_defined(figures: Array, axis: int, weights: Array | float = 1.0) -> Array:

@@ -150,7 +150,7 @@ def binned(role: ColumnRole, values: Array, quantiles: Array) -> Array:
     blanks = np.isnan(values)
     if role.role == "category":
         codes = np.where(blanks, UNKNOWN, values).astype(np.int32)
-        bins = np.where(codes == UNKNOWN, UNSEEN, (codes - 1) % N_BINS)
+        bins: Array = np.where(codes == UNKNOWN, UNSEEN, (codes - 1) % N_BINS)
     else:
         # A value that has been through float32 still equals its quantile.
         reach = quantiles[-1] / 2 - quantiles[0] / 2 or np.inf

@@ -45,7 +45,7 @@ def init_parameters(
     loudness: float = 0.3,
 ) -> dict[str, Array]:
     """PyTorch's start for a textbook network or, given a `frequency`, the default recipe's."""
-    parameters = {}
+    parameters: dict[str, Array] = {}
     sizes = (sum(widths.blocks), *architecture.hidden, widths.outputs)
     for name, fan_in, fan_out in zip(linear_layers(architecture), sizes, sizes[1:], strict=False):
         bound = fan_in**-0.5

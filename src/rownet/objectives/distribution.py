@@ -80,7 +80,7 @@ class Distribution:
     def require(self, levels: Sequence[float]) -> None:
         for level in levels:
             if not self.reaches(level):
-                most = max(0.0, 1 - 1 / (self.n_rows + 1))
+                most = max(0.0, float(1 - 1 / (self.n_rows + 1)))
                 raise RownetError(
                     f"The level {level:g} lies too far out for the {self.n_rows:.0f} independent "
                     f"validation rows that this model had: they hold intervals up to "

@@ -43,7 +43,8 @@ def _least_wild(inwards: Array, sign: int) -> float | None:
     found, strays, codes = None, 0, 0
     for at, value in enumerate(distinct[:-2].tolist()):
         is_code = bool(_CODE.fullmatch(f"{value:.15g}"))
-        codes, strays = codes + counts[at] * is_code, strays + counts[at] * (not is_code)
+        count = int(counts[at])
+        codes, strays = codes + count * is_code, strays + count * (not is_code)
         too_many = strays > most or codes > MAX_FRACTION_OF_CODES * n_rows
         if too_many or not value or distances[at] <= 0:
             break

@@ -339,11 +339,13 @@ def _curves(
 
 def _outline(x: Array, y: Array, most: int) -> Array:
     """At most `most` points of a curve, evenly spaced along it."""
+    points: Array = np.array([x, y])
     if len(x) <= most:
-        return np.array([x, y])
-    travelled = np.r_[0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y)))]
-    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], most)))
-    return np.array([x[kept], y[kept]])
+        return points
+    steps: Array = np.abs(np.diff(points)).sum(axis=0)
+    travelled: Array = np.cumulative_sum(steps, include_initial=True)
+    kept: Array = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], most)))
+    return points.take(kept, axis=1)
 
 
 def _unit_square(ax: Axes, scores: _Scores, x: str, y: str) -> None:

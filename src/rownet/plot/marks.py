@@ -34,7 +34,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
 def thinned(*coordinates: Array, most: int = MAX_POINTS) -> Array:
     """Rows to draw: a sample of those without blanks, and the extremes, which a sample misses."""
-    rows = np.flatnonzero(np.all(np.isfinite(coordinates), axis=0))
+    rows = np.flatnonzero(np.isfinite(np.stack(coordinates)).all(axis=0))
     if len(rows) <= most:
         return rows
     ends = [np.argpartition(each[rows], (5, -5))[np.r_[:5, -5:0]] for each in coordinates]
@@ -133,7 +133,7 @@ def heatmap(
     size = min(11, cell_height / 1.3, cell_width / (0.64 * np.char.str_len(cells).max() + 0.4))
     if size >= 5.5 and np.count_nonzero(cells) <= MAX_CELL_TEXTS:
         dark = image.to_rgba(shades)[..., :3] @ (0.3, 0.6, 0.1) < 0.55
-        for row, column in np.argwhere(cells):
+        for row, column in np.argwhere(cells).tolist():
             ink = "white" if dark[row, column] else "black"
             text = cells[row, column]
             ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)

@@ -33,4 +33,4 @@ def period_starts(periods: Any) -> Array:
         raise RownetError(f"Periods of {frequency!r} cannot be read. Store them as timestamps.")
     months = _MONTHS_IN[unit] * np.nan_to_num(counts) + _MONTHS.index(ends_on or "DEC") - 11
     seconds = months.astype(np.int64).astype("M8[M]").astype("M8[s]").astype(np.int64)
-    return np.where(np.isnan(counts), np.nan, seconds)
+    return np.asarray(np.where(np.isnan(counts), np.nan, seconds))

@@ -91,7 +91,7 @@ class Totals:
         for at in self._columns[:10]:
             value, *rest = (_number("".join(r.cells[at : at + 1])) for r in (row, *others))
             n_filled += not math.isnan(value)
-            n_outsize += len(rest) > 2 and abs(value) >= 0.999 * abs(np.nansum(rest)) > 0
+            n_outsize += len(rest) > 2 and abs(value) >= 0.999 * abs(float(np.nansum(rest))) > 0
         return 2 * n_outsize > n_filled
 
     def _may_hold_means(self, row: Row) -> bool:
@@ -104,7 +104,7 @@ class Totals:
             if "." in row.cells[at] and "".join(others).isdigit():
                 return True
         values = np.array([_number(cell) for cell in others])
-        mean = np.nansum(values) / max(1, np.isfinite(values).sum())
+        mean = np.nansum(values) / max(1, int(np.isfinite(values).sum()))
         return shape.lacks_its_label(row) or _is_near(_number(row.cells[at]), mean, True)
 
     @cached_property

@@ -75,7 +75,7 @@ class Design:
         parts = np.split(weights, self.ends)[:-1]
         squares = np.array([np.square(each).sum(axis=(0, 2)) for each in parts]) + 1e-20
         by_column = np.sqrt(squares / squares.mean(axis=0))
-        return np.repeat(by_column, np.diff(self.ends, prepend=0), axis=0)[..., None]
+        return np.asarray(np.repeat(by_column, np.diff(self.ends, prepend=0), axis=0)[..., None])
 
     def word_emphasis(self, targets: Array) -> Array:
         """[features, fits, targets]: larger for a feature that goes with a target on its own.

@@ -52,7 +52,8 @@ def vocabulary(text: Text, groups: Array | None, most: int) -> tuple[Array, Arra
         found.append(_tallied(hashes, feature, rows_with[start:][cell], groups_with[start:][cell]))
         start += terms.n_cells
     hashes, counts, bits = map(np.concat, zip(*found, strict=True))
-    hashes, counts, bits = _tallied(*np.unique(hashes, return_inverse=True), counts, bits)
+    distinct, places = np.unique(hashes, return_inverse=True)
+    hashes, counts, bits = _tallied(distinct, places, counts, bits)
     kept = np.flatnonzero((counts >= MIN_ROWS) & (np.bitwise_count(bits) >= MIN_ROWS))
     kept = kept[np.argsort(-counts[kept], kind="stable")[:most]]
     return hashes[kept], (1 + np.log(len(text) / counts[kept])).astype(np.float16)

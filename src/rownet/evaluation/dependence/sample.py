@@ -92,7 +92,7 @@ class Sample:
         return max(likeness(sets, signal) for signal in self.signals)
 
     def _inputs(self) -> Array:
-        columns = [np.zeros(len(self))]
+        columns: list[Array] = [np.zeros(len(self))]
         for column in self.features.columns.values():
             if isinstance(column, Numbers):
                 columns.append(column.values)

@@ -17,11 +17,10 @@ MAX_PROGRAMS = 64
 CPU_OPTIONS: dict[str, Any] = {
     "xla_backend_optimization_level": 1,
     "xla_cpu_prefer_vector_width": 512,
-    "xla_cpu_use_fusion_emitters": False,
     "xla_cpu_parallel_codegen_split_count": 1,
     "xla_cpu_multi_thread_eigen": False,
 }
-"""These compile in a third of the time that XLA's defaults take, and run about as fast."""
+"""Chosen for short compiling, and to keep each member on one thread."""
 
 _compiling = threading.Lock()
 
@@ -37,7 +36,7 @@ def program(config: StepConfig, arguments: Sequence[Any], device: Any) -> Callab
 @lru_cache(maxsize=MAX_PROGRAMS)
 def _compile(config: StepConfig, structure: Any, shapes: Any, device: Any) -> Callable[..., Any]:
     shaped: Any = jax.ShapeDtypeStruct
-    on_device = jax.sharding.SingleDeviceSharding(device)
+    on_device = jax.sharding.make_single_device_sharding(device)  # type: ignore[no-untyped-call]
     arguments = structure.unflatten(shaped(*each, sharding=on_device) for each in shapes)
 
     def compile_program() -> Any:
