@@ -134,6 +134,7 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path):
 def test_a_signal_ends_the_process_and_leaves_only_the_previous_file(tmp_path, name):
     script = (
         "import signal; from rownet.atomic import replacing\n"
+        f"signal.signal(signal.{name}, signal.SIG_DFL)\n"  # nohup would have it ignored
         "with replacing('t.csv') as temporary:\n"
         f"    temporary.write_text('half'); signal.raise_signal(signal.{name})"
     )
