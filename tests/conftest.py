@@ -42,13 +42,6 @@ def toy():
     )
 
 
-def small_module(n_inputs, n_outputs):
-    from torch import nn
-
-    hidden = nn.Linear(n_inputs, 16), nn.BatchNorm1d(16), nn.ReLU(), nn.Dropout(0.1)
-    return nn.Sequential(*hidden, nn.Linear(16, n_outputs))
-
-
 @pytest.fixture(scope="session")
 def built_in():
     layers = {"preset": "plain", "hidden": (16,), "batch_norm": True, "dropout": 0.1}
@@ -62,6 +55,7 @@ def built_in():
 @pytest.fixture(scope="session")
 def own_module():
     import torch
+    from sample_module import small_module
 
     from rownet.torch import TorchClassifier, TorchRegressor
 

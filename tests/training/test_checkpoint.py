@@ -63,8 +63,8 @@ def test_a_killed_run_resumes_where_it_was(net, toy, tmp_path):
     model = net.classifier(checkpoint=tmp_path, **RUN)
     sent = pickle.dumps((model, toy.X, toy.multiclass))
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # as here: PyTorch's sums depend on it
-    command, root = [sys.executable, "-c", KILLED], Path(__file__).parents[2]
-    killed = subprocess.run(command, input=sent, cwd=root, env=one_thread)
+    command, helpers = [sys.executable, "-c", KILLED], Path(__file__).parents[1]
+    killed = subprocess.run(command, input=sent, cwd=helpers, env=one_thread)
     assert killed.returncode == -signal.SIGKILL
     ran = resume(model, toy.X, toy.multiclass)
     assert ran == [(1, n) for n in range(5, 9)] + [(2, n) for n in range(1, 9)]
