@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rownet.errors import RownetError
@@ -121,9 +121,11 @@ def test_times_round_trip(moment, layout):
 
 @seeded
 @given(st.text("0123456789.,-+eE()$% :/'T\u0663", max_size=14) | st.text(max_size=8))
+@example("FALSE")
 def test_any_cell_is_read_or_refused_cleanly(cell):
+    has_value = looks_numeric(cell) or cell.strip().lower() in ("true", "false")
     try:
-        assert np.isnan(parse_numbers([cell], "x")[0]) != looks_numeric(cell)
+        assert np.isnan(parse_numbers([cell], "x")[0]) != has_value
         dates = parse_dates([cell], "x")
         assert dates is None or np.isfinite(dates).all()
     except RownetError as error:
